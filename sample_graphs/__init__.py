@@ -1,0 +1,1 @@
+"""Ordinary LangGraph files, each showing one thing about the engine."""

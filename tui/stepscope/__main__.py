@@ -1,0 +1,3 @@
+from stepscope.cli import main
+
+main(prog_name="stepscope")
