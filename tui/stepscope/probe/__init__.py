@@ -1,0 +1,1 @@
+"""The instrumentation: the only code that knows LangGraph's private names."""

@@ -1,0 +1,252 @@
+"""Watch one call of a graph, at the top or inside a task, from its loop's birth to its last callback."""
+
+import asyncio
+import sys
+import threading
+import weakref
+from concurrent.futures import Future
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+
+from stepscope.events.schema import (
+    CallEnded,
+    CallOutcome,
+    CallStarted,
+    Mode,
+    Paused,
+    Question,
+    Resumed,
+    Waiting,
+)
+from stepscope.events.topology import START
+from stepscope.events.values import Value
+from stepscope.probe import logs
+from stepscope.probe.context import CURRENT_TASK, RECORDERS, current_recorder, guarded, now
+from stepscope.probe.describe import know
+from stepscope.probe.frames import describe_error, is_engine
+from stepscope.probe.recorder import Recorder
+from stepscope.probe.state import StateWatch
+from stepscope.probe.step import StepWatch
+from stepscope.probe.task import TaskWatch, questions_in
+
+CALLS: dict[int, "CallWatch"] = {}  # by the id of the loop's channels, which is all that a merge is given
+
+_SETTINGS = ("recursion_limit", "max_concurrency")
+_APIS = ("invoke", "ainvoke", "stream", "astream", "astream_events", "stream_events", "astream_log", "batch", "abatch")
+
+
+class CallWatch:
+    def __init__(self, recorder: Recorder, graph: Any, mode: Mode, parent: TaskWatch | None) -> None:
+        self.recorder = recorder
+        self.process = recorder.process
+        self.mode = mode
+        self.parent = parent
+        self.graph = know(graph, recorder)
+        self.id = recorder.new_ids()
+        self.lineage: tuple[int, ...] = (*parent.call.lineage, self.id) if parent else (self.id,)
+        self.state: StateWatch = StateWatch(self.id, recorder, parent.call.state if parent else None)
+        self.entry = _entry_functions(sys._getframe())
+        self.api = next((name for entry in self.entry if (name := entry.rpartition(".")[2]) in _APIS), "stream")
+        self.step: StepWatch | None = None
+        self.senders: list[int] = []
+        self.described: set[str] = set()
+        self.questions: list[Question] | None = None
+        self.managed_keys: set[str] = set()
+        self.channels: Any = None
+        self.checkpointed: bool = False
+        self.ended = False
+        self.loop = (
+            recorder.sampler.watch(asyncio.get_running_loop(), threading.get_ident()) if mode == "async" else None
+        )
+        self.last_prompt: Any = None
+
+    @staticmethod
+    def around(graph: Any, mode: Mode) -> "CallWatch | None":
+        parent = CURRENT_TASK.get()
+        # Work that a node left running in the background, or in a forked process, is a run of its own.
+        if parent and (parent.ended or parent.call.process != parent.recorder.process):
+            parent = None
+        recorder = parent.recorder if parent else current_recorder()
+        if recorder not in RECORDERS or recorder is None:
+            return None
+        recorder.wake()
+        return CallWatch(recorder, graph, mode, parent)
+
+    def announce(self, config: Any, input: Any, stream_modes: Any, checkpointer: Any) -> None:
+        recorder = self.recorder
+        self.checkpointed = bool(checkpointer)
+        if not self.parent:
+            recorder.open_runs.add(self.id)
+            recorder.runs_started += 1
+        shown_by_input_step = START in self.graph.info.nodes and type(input).__name__ != "Command"
+        recorder.emit(
+            CallStarted(
+                self.id,
+                now(),
+                self.graph.id,
+                self.mode,
+                self.api,
+                self.parent.id if self.parent else None,
+                sorted(stream_modes),
+                None if self.parent else _visible_config(config, recorder),
+                None if shown_by_input_step else recorder.value(input),
+                type(checkpointer).__name__ if checkpointer else None,
+            )
+        )
+
+    def attach(self, loop: Any) -> None:
+        """Hook the loop's own run manager, which hears how the call ends.
+
+        A wrapper around `stream()` would hear it too, but would add a frame that warnings then point at, and a
+        second generator for asyncio to finalise.
+        """
+        self.announce(loop.config, loop.input, loop.stream.modes if loop.stream else (), loop.checkpointer)
+        manager, loop_ref = loop.manager, weakref.ref(loop)
+        for name in ("on_chain_end", "on_chain_error"):
+            setattr(manager, name, partial(_on_end, self, loop_ref, weakref.WeakMethod(getattr(manager, name))))
+        if self.recorder.values:
+            logs.tap_stream_writer(loop.config["configurable"]["__pregel_runtime"])
+
+    @guarded
+    def load(self, loop: Any) -> None:
+        self.channels = loop.channels
+        self.managed_keys = set(loop.managed)
+        CALLS[id(loop.channels)] = self
+        for key in self.graph.info.keys:
+            self.state.notice(key, loop.channels[key], "loaded")
+
+    @guarded
+    def take_input(self, tasks: Any) -> None:
+        """Writes that no task made: a `Command(update=...)`, or the input of a graph with no input step."""
+        for key in dict.fromkeys(key for task in tasks for key, _ in task.writes):
+            if key in self.graph.info.keys:
+                self.state.notice(key, self.channels[key], "input")
+
+    @guarded
+    def open_step(self, loop: Any, timeout: float | None, has_waiter: bool) -> StepWatch:
+        obstacles = () if timeout is None else ("timeout",)
+        self.step = StepWatch(self, loop, (*obstacles, *_waiter_causes(loop)) if has_waiter else obstacles)
+        return self.step
+
+    @guarded
+    def pause(self, step: StepWatch) -> Future[None] | None:
+        gate = self.recorder.gate
+        nodes = [watch.task.name for watch in step.watches]
+        hold = gate.arrive(nodes, self.lineage, self._pause_hazard()) if gate and nodes != [START] else None
+        if not hold:
+            return None
+        self.recorder.emit(Paused(step.id, now(), hold[0]))
+        self.state.audit()
+        self.recorder.flush()
+        return hold[1]
+
+    def resume(self, step: StepWatch) -> None:
+        self.recorder.emit(Resumed(step.id, now()))
+
+    def _pause_hazard(self) -> str | None:
+        if not self.loop and asyncio._get_running_loop():
+            return "a sync subgraph is running on the event loop's thread, and a pause would stall every other task"
+        task = self.parent
+        while task:
+            if task.task.timeout is not None or task.step.timed:
+                return f"`{task.task.name}` runs under a timeout, which a pause would use up"
+            task = task.call.parent
+        return None
+
+    @guarded
+    def note_exit(self, error: BaseException | None) -> None:
+        if isinstance(error, GraphInterrupt):
+            self.questions = questions_in(error, self.recorder)
+
+    @guarded
+    def end(self, loop: Any, error: BaseException | None) -> None:
+        if self.ended:
+            return
+        self.ended = True
+        recorder = self.recorder
+        CALLS.pop(id(self.channels), None)
+        if self.loop:
+            recorder.sampler.release(self.loop)
+        t = now()
+        self.state.audit()
+        if self.step:
+            self.step.abandon()
+        outcome: CallOutcome = "cancelled"
+        if error is None or isinstance(error, ParentCommand):
+            outcome = "done" if self.questions is None else "interrupted"
+        elif isinstance(error, GraphBubbleUp):
+            outcome = "interrupted"
+        elif isinstance(error, Exception | SystemExit):
+            outcome = "error"
+        recorder.emit(
+            CallEnded(
+                self.id,
+                t,
+                outcome,
+                describe_error(error, recorder.values) if error and outcome == "error" else None,
+                self.questions or [],
+                self._waiting_joins() if self.channels else [],
+                loop.checkpoint["id"] if self.checkpointed and hasattr(loop, "checkpoint") else None,
+            )
+        )
+        self.channels = self.last_prompt = None
+        self.state.mirrors.clear()
+        self.state.mutable.clear()
+        if not self.parent:
+            recorder.open_runs.discard(self.id)
+            # A worker process may leave through `os._exit` the moment its run returns.
+            recorder.flush()
+
+    def _waiting_joins(self) -> list[Waiting]:
+        barriers = [(node, self.channels[channel]) for channel, node in self.graph.joins.items()]
+        return [
+            Waiting(node, sorted(barrier.seen), sorted(barrier.names - barrier.seen))
+            for node, barrier in barriers
+            if barrier.seen and barrier.seen != barrier.names
+        ]
+
+
+@guarded
+def record_refusal(graph: Any, mode: Mode, config: Any, error: BaseException) -> None:
+    """The engine rejected the call before it made a loop for it."""
+    if call := CallWatch.around(graph, mode):
+        call.announce(config, None, (), None)
+        call.end(None, error)
+
+
+def _on_end(call: CallWatch, loop_ref: Any, original: Any, result: Any, **kwargs: Any) -> Any:
+    method = original()
+    call.end(loop_ref(), result if method.__name__ == "on_chain_error" else None)
+    return method(result, **kwargs)
+
+
+def _entry_functions(frame: FrameType | None) -> list[str]:
+    """The engine's functions through which this call came in, outermost first."""
+    names: list[str] = []
+    while frame:
+        code = frame.f_code
+        if is_engine(code.co_filename):
+            if code.co_name in _APIS:
+                names.insert(0, code.co_qualname)
+        elif names:
+            break
+        frame = frame.f_back
+    return names
+
+
+def _waiter_causes(loop: Any) -> list[str]:
+    causes = [mode for mode in ("messages", "custom", "tools") if mode in loop.stream.modes]
+    if not causes and "__pregel_stream" in loop.config["configurable"]:
+        causes.append("subgraphs")
+    return causes or ["eager"]
+
+
+def _visible_config(config: Any, recorder: Recorder) -> Value:
+    own = {key: item for key, item in config.get("configurable", {}).items() if not str(key).startswith("__")}
+    if not recorder.values:
+        own = {key: item if key in _SETTINGS and type(item) is int else None for key, item in own.items()}
+    settings = {key: config[key] for key in _SETTINGS if type(config.get(key)) is int}
+    return {**settings, "configurable": recorder.value(own) if recorder.values else {str(k): v for k, v in own.items()}}

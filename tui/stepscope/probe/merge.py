@@ -1,0 +1,135 @@
+"""Watch the engine fold one step's writes, through the very reducer calls that it makes."""
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+from langgraph.channels import binop
+from langgraph.channels.binop import BinaryOperatorAggregate
+from langgraph.channels.last_value import LastValue
+
+from stepscope.events.changes import Change
+from stepscope.events.schema import Folded, Merged, Via
+from stepscope.events.values import Value
+from stepscope.probe.context import guarded
+from stepscope.probe.mirror import ABSENT
+from stepscope.probe.state import StateWatch, current_value
+
+if TYPE_CHECKING:
+    from stepscope.probe.task import TaskWatch
+
+PER_EVENT = 500  # keeps each line quick to read and to fold
+
+# Task id, index among its writes, the live value, and its snapshot if a change may cite it.
+Write = tuple[int, int, Any, Value]
+
+
+class KeyMerge:
+    """The merge of one key. Its reducer is replaced only while the engine applies several writes to it."""
+
+    __slots__ = ("channel", "folded", "key", "order", "reducer", "slot", "state", "was_empty", "writes")
+
+    def __init__(self, key: str, channel: Any, state: StateWatch) -> None:
+        self.key = key
+        self.channel = channel
+        self.state = state
+        self.writes: list[Write] = []
+        self.folded: list[Folded] = []
+        self.was_empty = not channel.is_available()
+        self.slot: str | None = None
+        self.reducer: Any = None
+        self.order: list[TaskWatch] | None = None
+
+    def spy_on_reducer(self, order: "list[TaskWatch]") -> None:
+        self.order = order
+        if isinstance(self.channel, BinaryOperatorAggregate):
+            self.slot = "_indexed_reducer" if getattr(self.channel, "_idx", None) is not None else "operator"
+            self.reducer = getattr(self.channel, self.slot)
+            setattr(self.channel, self.slot, self._reduce)
+
+    def restore_reducer(self) -> None:
+        if self.slot:
+            setattr(self.channel, self.slot, self.reducer)
+
+    def _reduce(self, current: Any, update: Any, *index: Any) -> Any:
+        if not self.folded:
+            self._before_first_call(current)
+        result = self.reducer(current, update, *index)
+        self._after_call(current, result[0] if index else result)
+        return result
+
+    @guarded
+    def _before_first_call(self, current: Any) -> None:
+        self._sort()
+        if self.was_empty:
+            self._fold("first", current)
+
+    @guarded
+    def _after_call(self, current: Any, result: Any) -> None:
+        # `+` on lists can only append, which spares comparing a wide step's growing list once for each write.
+        self._fold("reducer", result, self.reducer is operator.add and type(current) is list)
+
+    def _sort(self) -> None:
+        if self.order:
+            ranks = {watch.id: rank for rank, watch in enumerate(self.order)}
+            self.writes.sort(key=lambda write: ranks[write[0]])
+            self.order = None
+
+    def _fold(self, via: Via, after: Any, appended: bool = False) -> None:
+        task, index, _, snap = self.writes[len(self.folded)]
+        change: Change = "same"
+        if self.state.recorder.values:
+            mirror = self.state.mirror(self.key)
+            change = mirror.observe(after, snap, appended)
+            self.state.classify(mirror)
+        self.folded.append(Folded(task, index, via, change, len(after) if type(after) in (list, dict) else None))
+
+    def _skip(self, via: Via) -> None:
+        task, index, _, _ = self.writes[len(self.folded)]
+        if self.state.recorder.values:
+            self.state.mirror(self.key).version += 1
+        self.folded.append(Folded(task, index, via, "same"))
+
+    def finish(self, step: int, refused: bool) -> None:
+        """Account for the writes that no reducer call showed, and report them all."""
+        self._sort()
+        rest = self.writes[len(self.folded) :]
+        channel = self.channel
+        if refused:
+            for _ in rest:
+                self._skip("refused")
+        elif type(channel) is LastValue:
+            self._fold("replace", channel.value)
+        elif rest:
+            self._fold_rest(rest, current_value(channel))
+        for first in range(0, len(self.folded), PER_EVENT):
+            self.state.recorder.emit(Merged(step, self.key, self.folded[first : first + PER_EVENT]))
+
+    def _fold_rest(self, rest: list[Write], after: Any) -> None:
+        channel = self.channel
+        one_by_one = isinstance(channel, BinaryOperatorAggregate)
+        combines = hasattr(channel, "reducer") or type(channel).__name__ in ("Topic", "TranscriptChannel")
+        overwrite = None
+        if one_by_one or combines:
+            overwrite = next((at for at, write in enumerate(rest) if binop._get_overwrite(write[2])[0]), None)
+        for at, write in enumerate(rest):
+            if one_by_one and self.was_empty and not self.folded:
+                self._fold("first", after if len(rest) == 1 else write[2])
+            elif overwrite is not None:
+                self._fold("overwrite", after) if at == overwrite else self._skip("dropped")
+            elif one_by_one:
+                self._fold("reducer", after, channel.operator is operator.add and type(after) is list)
+            elif at < len(rest) - 1:
+                self._skip("batch")
+            else:
+                self._fold("batch" if combines or len(rest) > 1 else "replace", after)
+
+
+def failed_key(error: BaseException, merges: dict[str, KeyMerge]) -> str | None:
+    """The key whose channel was being updated when the merge failed, read off the traceback."""
+    entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_name == "update":
+            channel = entry.tb_frame.f_locals.get("self", ABSENT)
+            return next((key for key, merge in merges.items() if merge.channel is channel), None)
+        entry = entry.tb_next
+    return None

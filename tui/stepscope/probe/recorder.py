@@ -1,0 +1,136 @@
+"""The queue between the probe and a trace or a pipe, and the thread that empties it."""
+
+import os
+import platform
+import sys
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from importlib.metadata import version
+from itertools import count
+from typing import Any, Protocol
+
+from stepscope.events.encoding import encode
+from stepscope.events.schema import FORMAT_VERSION, Batch, Event, Fault, ProcessStarted, ThreadSeen
+from stepscope.events.snapshot import snapshot
+from stepscope.events.values import Value
+from stepscope.probe.context import EPOCH, now
+from stepscope.probe.sampler import Sampler
+
+TICK_SECONDS = 0.015
+HEARTBEAT_MICROSECONDS = 900_000
+MAX_FAULTS = 20
+_LANGGRAPH_VERSION = version("langgraph")
+
+
+class Gate(Protocol):
+    def arrive(self, nodes: list[str], lineage: tuple[int, ...], hazard: str | None) -> tuple[str, Future[None]] | None:
+        """Asked before each step. To pause it, give the reason and a future that ends the pause.
+
+        `lineage` holds the ids of the enclosing calls and then the step's own; `hazard` says why a pause is unsafe.
+        """
+
+
+class Recorder:
+    def __init__(self, write: Callable[[str, bytes], None], *, values: bool = True, gate: Gate | None = None) -> None:
+        self.values = values
+        self.gate = gate
+        self.graphs: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        self.graph_ids: dict[bytes, int] = {}
+        self.chains: dict[tuple[object, ...], int] = {}
+        self._write = write
+        self.start()
+
+    def start(self) -> None:
+        """Begin as a new process. After a fork, what is queued is the parent's to write."""
+        self.process = f"{os.getpid()}-{os.urandom(4).hex()}"
+        self.sampler = Sampler()
+        self._queue: deque[Event] = deque()
+        self.emit: Callable[[Event], None] = self._queue.append
+        self.graphs.clear()
+        self.graph_ids.clear()
+        self.chains.clear()
+        self.open_runs: set[int] = set()
+        self.runs_started = 0
+        self._flushed = 0
+        self._next_id = 1
+        self._thread_ids = count(1)
+        self._local = threading.local()
+        self._faults: set[str] = set()
+        self._id_lock = threading.RLock()
+        self._flush_lock = threading.RLock()
+        self._closed = threading.Event()
+        self._writer: threading.Thread | None = None
+        self._introduced = False
+
+    def wake(self) -> None:
+        """Start the writer. Put off until needed, so that a process that runs no graph gains no thread."""
+        with self._id_lock:
+            if self._writer is None:
+                self._writer = threading.Thread(target=self._keep_flushing, name="stepscope", daemon=True)
+                self._writer.start()
+
+    def new_ids(self, how_many: int = 1) -> int:
+        with self._id_lock:
+            first = self._next_id
+            self._next_id = first + how_many
+        return first
+
+    def thread(self) -> int:
+        try:
+            known: int = self._local.id
+        except AttributeError:
+            known = self._local.id = next(self._thread_ids)
+            self.emit(ThreadSeen(known, threading.current_thread().name))
+        return known
+
+    def value(self, live: Any) -> Value:
+        return snapshot(live) if self.values else None
+
+    def fault(self, message: str) -> None:
+        if message not in self._faults and len(self._faults) < MAX_FAULTS:
+            self._faults.add(message)
+            self.emit(Fault(message))
+
+    def flush(self) -> None:
+        with self._flush_lock:
+            t = now()
+            if not self._queue and not (self.open_runs and t - self._flushed > HEARTBEAT_MICROSECONDS):
+                return
+            self._flushed = t
+            events: list[Event] = [Batch(FORMAT_VERSION, self.process, t)]
+            if not self._introduced:
+                self._introduced = True
+                events.append(self._introduction())
+            pop = self._queue.popleft
+            events += [pop() for _ in range(len(self._queue))]
+            try:
+                self._write(self.process, encode(events))
+            except Exception as error:
+                self._give_up(error)
+
+    def close(self) -> None:
+        self._closed.set()
+        self.flush()
+        self._write = lambda process, lines: None
+        # Runs that are still going keep emitting, and nobody is left to empty the queue.
+        self.emit = lambda event: None
+
+    def _introduction(self) -> ProcessStarted:
+        program = os.path.basename(sys.argv[0]) if sys.argv else ""
+        return ProcessStarted(
+            os.getpid(), platform.node(), EPOCH, program, platform.python_version(), _LANGGRAPH_VERSION, self.values
+        )
+
+    def _give_up(self, error: Exception) -> None:
+        """Events build on earlier ones, so after a gap the rest would mislead."""
+        self._write = lambda process, lines: None
+        if sys.__stderr__ and not sys.__stderr__.closed and not isinstance(error, BrokenPipeError):
+            sys.__stderr__.write(f"stepscope: the recording has stopped, and the program goes on: {error}\n")
+
+    def _keep_flushing(self) -> None:
+        while not self._closed.wait(TICK_SECONDS):
+            self.sampler.sample()
+            self.flush()

@@ -1,0 +1,93 @@
+"""Look at the event loops from outside, to find the line that holds one and the holders that no wrapper sees."""
+
+import asyncio
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stepscope.events.schema import LoopHeld
+from stepscope.probe.context import CURRENT_TASK, guarded, now
+from stepscope.probe.frames import place_in
+
+if TYPE_CHECKING:
+    from stepscope.probe.task import TaskWatch
+
+HELD_MICROSECONDS = 10_000  # a shorter hold is not worth an event
+
+
+@dataclass(slots=True)
+class _Stall:
+    """A task of asyncio's that was found at the same line, sample after sample."""
+
+    holder: int
+    owner: "TaskWatch"
+    where: str | None
+    first: int
+    last: int
+
+
+class WatchedLoop:
+    __slots__ = ("calls", "holder", "loop", "stall", "thread", "where")
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, thread: int) -> None:
+        self.loop = loop
+        self.thread = thread
+        self.calls = 0
+        self.holder: TaskWatch | None = None  # set while a node's own coroutine runs
+        self.where: str | None = None
+        self.stall: _Stall | None = None
+
+    def end_stall(self) -> None:
+        stall, self.stall = self.stall, None
+        if stall and stall.last - stall.first >= HELD_MICROSECONDS:
+            stall.owner.recorder.emit(LoopHeld(stall.owner.id, stall.first, stall.last, None, stall.where))
+
+
+class Sampler:
+    def __init__(self) -> None:
+        self._loops: dict[asyncio.AbstractEventLoop, WatchedLoop] = {}
+
+    def watch(self, loop: asyncio.AbstractEventLoop, thread: int) -> WatchedLoop:
+        watched = self._loops.setdefault(loop, WatchedLoop(loop, thread))
+        watched.calls += 1
+        return watched
+
+    def release(self, watched: WatchedLoop) -> None:
+        watched.calls -= 1
+        if not watched.calls:
+            self._loops.pop(watched.loop, None)
+
+    @guarded
+    def sample(self) -> None:
+        for watched in list(self._loops.values()):
+            if watched.holder:
+                watched.where = _place(watched) or watched.where
+                watched.end_stall()
+            else:
+                _sample_child(watched)
+
+
+def _place(watched: WatchedLoop) -> str | None:
+    return place_in(sys._current_frames().get(watched.thread))
+
+
+def _sample_child(watched: WatchedLoop) -> None:
+    """The children of `gather` and of task groups run outside their node's coroutine."""
+    running = asyncio.current_task(watched.loop)
+    owner = _owner(running)
+    where = _place(watched) if owner else None
+    stall = watched.stall
+    if stall and stall.holder == id(running) and stall.where == where:
+        stall.last = now()
+        return
+    watched.end_stall()
+    if owner and where:
+        watched.stall = _Stall(id(running), owner, where, now(), now())
+
+
+def _owner(running: Any) -> "TaskWatch | None":
+    """Whoever waits for an asyncio task left a callback on it, and with the callback its context."""
+    for _, context in getattr(running, "_callbacks", None) or ():
+        if owner := context.get(CURRENT_TASK):
+            return owner  # type: ignore[no-any-return]
+    return None

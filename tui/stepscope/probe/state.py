@@ -1,0 +1,88 @@
+"""Follow one call's state: what was loaded, what tasks write, and what changes behind the engine's back."""
+
+import threading
+from typing import Any
+
+from stepscope.events.changes import apply, owned
+from stepscope.events.schema import Base, StateCause, StateChanged, Written
+from stepscope.events.snapshot import Snapshotter
+from stepscope.events.values import Value
+from stepscope.probe.context import now
+from stepscope.probe.mirror import ABSENT, IMMUTABLE, Mirror
+from stepscope.probe.recorder import Recorder
+
+SMALL_STATE = 64  # parts; so small a state is searched for edits at every chance
+MICROSECONDS_PER_PART = 60  # a larger one, only this often: a few percent of the run's own time
+WORTH_A_BASE = 32  # items or characters; a shorter write is simply repeated
+
+
+def current_value(channel: Any) -> Any:
+    return channel.get() if channel.is_available() else ABSENT
+
+
+class StateWatch:
+    __slots__ = ("_audited", "_lock", "call_id", "mirrors", "mutable", "outer", "recorder")
+
+    def __init__(self, call_id: int, recorder: Recorder, outer: "StateWatch | None") -> None:
+        self.call_id = call_id
+        self.recorder = recorder
+        self.outer = outer
+        self.mirrors: dict[str, Mirror] = {}
+        self.mutable: dict[str, Mirror] = {}
+        self._audited = now()
+        self._lock = threading.Lock()
+
+    def mirror(self, key: str) -> Mirror:
+        mirror = self.mirrors.get(key)
+        if mirror is None:
+            mirror = self.mirrors[key] = Mirror(key)
+        return mirror
+
+    def classify(self, mirror: Mirror) -> None:
+        if type(mirror.live) in IMMUTABLE or mirror.live is ABSENT:
+            self.mutable.pop(mirror.key, None)
+        else:
+            self.mutable[mirror.key] = mirror
+
+    def notice(self, key: str, channel: Any, cause: StateCause) -> None:
+        """Report the key's value, if it is no longer the one that was last seen."""
+        value = current_value(channel)
+        if not self.recorder.values or (value is ABSENT and key not in self.mirrors):
+            return
+        mirror = self.mirror(key)
+        if value is mirror.live and not mirror.resized():
+            return
+        change, t = mirror.observe(value), now()
+        self.classify(mirror)
+        self.recorder.emit(StateChanged(self.call_id, t, key, cause, change, t))
+
+    def written(self, key: str, value: Any, from_outer: bool) -> tuple[Written, Value]:
+        """A write as the trace keeps it, and as a whole snapshot."""
+        mirror = self.mirrors.get(key)
+        taker = Snapshotter()
+        # Nodes often hand back a whole conversation with one more message, and subgraphs are handed one.
+        source = self.outer if from_outer else self
+        base = source.mirrors.get(key) if source else None
+        echo = mirror.echo(value) if mirror else "no"
+        if source and base and type(value) in (list, dict, str) and len(value) > WORTH_A_BASE and not base.secret:
+            with source._lock:
+                if change := base.difference(value, taker):
+                    whole = apply(change, owned(base.snap))
+                    return Written(key, None, echo, Base(source.call_id, base.version, change)), whole
+        snap = taker.take(value) if mirror and not mirror.secret else taker.take_named(key, value)
+        return Written(key, snap, echo), snap
+
+    def audit_if_due(self, t: int) -> None:
+        weight = 0
+        for mirror in list(self.mutable.values()):
+            weight += mirror.weight
+        if weight <= SMALL_STATE or t - self._audited >= weight * MICROSECONDS_PER_PART:
+            self.audit()
+
+    def audit(self) -> None:
+        with self._lock:
+            began = now()
+            for mirror in list(self.mutable.values()):
+                if change := mirror.audit():
+                    self.recorder.emit(StateChanged(self.call_id, now(), mirror.key, "mutated", change, self._audited))
+            self._audited = began
