@@ -1,0 +1,1 @@
+"""Pure functions of the model: findings, where the time went, comparison."""

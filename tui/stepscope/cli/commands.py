@@ -1,0 +1,162 @@
+"""The commands."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stepscope.cli import console
+from stepscope.cli.options import run_options
+from stepscope.control.launch import RunOptions
+from stepscope.control.targets import TargetError, resolve
+from stepscope.events import tracefile
+
+WRONG_CALL = 2
+_TRACE = click.Path(path_type=Path)
+
+
+class _Stepscope(click.Group):
+    """Anything that is not a command is a target to open."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (TargetError, tracefile.TraceError) as error:
+            console.remark(f"stepscope: {error}")
+            sys.exit(WRONG_CALL)
+
+
+@click.group(
+    cls=_Stepscope,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    subcommand_metavar="[TARGET | COMMAND ...]",
+)
+@click.version_option(package_name="stepscope", prog_name="stepscope")
+def main() -> None:
+    """Step through a real LangGraph run: lanes, thread hops and reducer merges.
+
+    A TARGET is a sample, file.py[:name], package.module:name, a graph in ./langgraph.json,
+    path/langgraph.json[:name], or a trace.
+
+    \b
+    Examples:
+      stepscope                                  pick a graph, a sample or a trace
+      stepscope research                         step through a sample
+      stepscope agent.py:graph --mode async      step through your own graph
+      stepscope report agent.py --input @in.json --fail-on warning
+      stepscope record -o run.jsonl -- python app.py
+      stepscope compare research                 sync against async
+      stepscope export run.jsonl --to perfetto -o run.json
+    """
+
+
+@main.command("open")
+@click.argument("target", required=False)
+@click.option("--break", "breakpoints", multiple=True, metavar="NODE", help="Pause before this node. Repeatable.")
+@run_options
+def open_app(target: str | None, breakpoints: tuple[str, ...], options: RunOptions) -> None:
+    """Open the app on TARGET, paused. The word `open` may be left out."""
+    source = resolve(target) if target else None
+    if isinstance(source, Path) and not source.exists():
+        raise TargetError(f"{source} does not exist.")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise TargetError("The app needs a terminal. For a pipe or a script, use `stepscope report TARGET`.")
+    from stepscope.ui.app import run_app
+
+    sys.exit(run_app(source, options, breakpoints))
+
+
+@main.command()
+@click.argument("target")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--values", is_flag=True, help="Include the state after each step.")
+@click.option(
+    "--fail-on", type=click.Choice(["error", "warning", "hint"]), help="Exit with 1 on such a finding, or a worse."
+)
+@click.option("--ignore", multiple=True, metavar="CODE", help="Leave out a kind of finding. Repeatable.")
+@click.option("-o", "--output", type=_TRACE, metavar="TRACE", help="Also save the trace.")
+@run_options
+def report(
+    target: str,
+    as_json: bool,
+    values: bool,
+    fail_on: Any,
+    ignore: tuple[str, ...],
+    output: Path | None,
+    options: RunOptions,
+) -> None:
+    """Run or read TARGET, and print what happened."""
+    from stepscope.analysis.findings import CODES, SEVERITIES, findings_of
+    from stepscope.cli.sources import obtain
+    from stepscope.output import json_report, text_report
+
+    if unknown := [code for code in ignore if code not in CODES]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(sorted(CODES))}.", param_hint="--ignore")
+    source = resolve(target)
+    trace = obtain(source, options, output)
+    findings = {run: findings_of(run, trace.runs, ignore) for run in trace.runs}
+    if as_json:
+        console.result(json_report.as_json(json_report.json_report(findings, trace.problems, values)))
+    else:
+        console.result(text_report.text_report(findings, values))
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+    met = any(finding.severity in failing for found in findings.values() for finding in found)
+    sys.exit(int(met or any(run.status == "error" for run in trace.runs)))
+
+
+@main.command(context_settings={"allow_interspersed_args": False})
+@click.option("-o", "--output", type=_TRACE, required=True, metavar="TRACE", help="A new .jsonl file, or a folder.")
+@click.option("--no-values", is_flag=True, help="Keep only structure and timing.")
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+def record(output: Path, no_values: bool, command: tuple[str, ...]) -> None:
+    """Run any Python program unchanged, and record each graph run in it."""
+    from stepscope.control.recorded import run_recorded
+
+    tracefile.create(output)
+    try:
+        status, remarks = run_recorded(command, output, not no_values)
+    except OSError as error:
+        if output.is_file():
+            output.unlink()
+        raise TargetError(f"Cannot run {command[0]}: {error.strerror}.") from None
+    for remark in remarks:
+        console.remark(f"stepscope: {remark}")
+    sys.exit(status)
+
+
+@main.command()
+@click.argument("first", metavar="TARGET")
+@click.argument("second", metavar="[TARGET]", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@run_options
+def compare(first: str, second: str | None, as_json: bool, options: RunOptions) -> None:
+    """Run one graph in each mode, or compare two targets or traces. Of a trace, its last run is taken."""
+    from stepscope.analysis import comparison
+    from stepscope.cli.sources import obtain
+    from stepscope.output import comparison_report, json_report
+
+    source = resolve(first)
+    if second:
+        traces = [obtain(each, options) for each in (source, resolve(second))]
+    elif isinstance(source, Path):
+        raise TargetError(f"{first} is a trace, which cannot be run again. Name a second one to compare it with.")
+    elif options.mode:
+        raise TargetError("With one target, `compare` runs both modes: leave out --mode.")
+    else:
+        traces = [obtain(source, replace(options, mode="sync")), obtain(source, replace(options, mode="async"))]
+    for name, trace in zip((first, second or first), traces, strict=True):
+        if not trace.runs:
+            raise TargetError(f"{name} holds no run.")
+    result = comparison.compare(traces[0].runs[-1], traces[1].runs[-1])
+    if as_json:
+        console.result(json_report.as_json(comparison_report.comparison_json(result)))
+    else:
+        console.result(comparison_report.comparison_text(result))
+    sys.exit(int(any(trace.runs[-1].status == "error" for trace in traces)))

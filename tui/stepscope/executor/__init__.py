@@ -1,0 +1,1 @@
+"""The graph's process: load a target, run it, obey commands."""

@@ -1,0 +1,1 @@
+"""The tabs that explain what the cursor is on."""
