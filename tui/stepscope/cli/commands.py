@@ -14,6 +14,7 @@ from stepscope.control.targets import TargetError, resolve
 from stepscope.events import tracefile
 
 WRONG_CALL = 2
+CTRL_C = 130
 _TRACE = click.Path(path_type=Path)
 
 
@@ -31,6 +32,8 @@ class _Stepscope(click.Group):
         except (TargetError, tracefile.TraceError) as error:
             console.remark(f"stepscope: {error}")
             sys.exit(WRONG_CALL)
+        except KeyboardInterrupt:
+            sys.exit(CTRL_C)
 
 
 @click.group(
@@ -94,13 +97,15 @@ def report(
 ) -> None:
     """Run or read TARGET, and print what happened."""
     from stepscope.analysis.findings import CODES, SEVERITIES, findings_of
-    from stepscope.cli.sources import obtain
+    from stepscope.cli.sources import Cancelled, obtain
     from stepscope.output import json_report, text_report
 
     if unknown := [code for code in ignore if code not in CODES]:
         raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(sorted(CODES))}.", param_hint="--ignore")
-    source = resolve(target)
-    trace = obtain(source, options, output)
+    try:
+        trace, cancelled = obtain(resolve(target), options, output), False
+    except Cancelled as so_far:
+        trace, cancelled = so_far.trace, True
     findings = {run: findings_of(run, trace.runs, ignore) for run in trace.runs}
     if as_json:
         console.result(json_report.as_json(json_report.json_report(findings, trace.problems, values)))
@@ -108,7 +113,7 @@ def report(
         console.result(text_report.text_report(findings, values))
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
     met = any(finding.severity in failing for found in findings.values() for finding in found)
-    sys.exit(int(met or any(run.status == "error" for run in trace.runs)))
+    sys.exit(CTRL_C if cancelled else int(met or any(run.status == "error" for run in trace.runs)))
 
 
 @main.command(context_settings={"allow_interspersed_args": False})

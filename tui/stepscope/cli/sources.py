@@ -1,15 +1,23 @@
 """Turn a TARGET into a trace, by reading it or by running it."""
 
 import gc
+import json
 from pathlib import Path
 
-from stepscope.analysis.wording import preview
 from stepscope.cli import console
 from stepscope.control.batch import read_trace, run_to_end
 from stepscope.control.launch import RunOptions
+from stepscope.control.session import Session
 from stepscope.control.targets import GraphTarget, TargetError
 from stepscope.events import tracefile
 from stepscope.model import Trace
+
+
+class Cancelled(KeyboardInterrupt):
+    """Ctrl-C ended the run."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
 
 
 def obtain(source: GraphTarget | Path, options: RunOptions, save_to: Path | None = None) -> Trace:
@@ -20,25 +28,35 @@ def obtain(source: GraphTarget | Path, options: RunOptions, save_to: Path | None
         with console.progress("Reading") as report:
             trace = read_trace(source, report)
     else:
-        trace = _run(source, options, save_to)
+        session = _run(source, options, save_to)
+        trace = session.trace
+        if session.cancelled:
+            raise Cancelled(trace)
     for problem in trace.problems:
         console.remark(f"stepscope: {problem}")
     return trace
 
 
-def _run(graph: GraphTarget, options: RunOptions, save_to: Path | None) -> Trace:
+def _run(graph: GraphTarget, options: RunOptions, save_to: Path | None) -> Session:
     if save_to:
         tracefile.create(save_to)  # before the run, which may cost money
     try:
-        session = run_to_end(graph, options, console.pass_on)
+        session = run_to_end(graph, options, console.pass_on, save_to)
     except TargetError:
         if save_to and save_to.is_file():
             save_to.unlink()
         raise
-    if save_to:
-        session.append_to(save_to)
-    if session.loaded and not session.loaded.input_given and session.run and session.run.status == "error":
-        console.remark(
-            f"stepscope: the graph ran on an empty input. Give --input, like {preview(session.loaded.input, 200)}"
-        )
-    return session.trace
+    if advice := _advice(session):
+        console.remark(f"stepscope: {advice}")
+    return session
+
+
+def _advice(session: Session) -> str | None:
+    loaded, run = session.loaded, session.run
+    if not loaded or not run:
+        return None
+    if not loaded.checkpointer and any(each.status == "interrupted" for each in session.trace.runs):
+        return "the graph has no checkpointer, so it cannot be resumed. Add --checkpointer memory."
+    if not loaded.input_given and run.status == "error" and len(session.trace.runs) == 1:
+        return f"the graph ran on an empty input. Give --input, like '{json.dumps(loaded.input, ensure_ascii=False)}'"
+    return None

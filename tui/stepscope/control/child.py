@@ -16,6 +16,28 @@ from stepscope.events.commands import CLEANUP_SECONDS, Command
 from stepscope.events.reader import CHUNK_BYTES
 from stepscope.events.tracefile import TRACE_VARIABLE
 
+_SHOWN_FRAMES = 3
+
+
+def _start_watchdog(group: int) -> subprocess.Popen[bytes] | None:
+    """Kills the group if this process dies. The child cannot see to that while a node holds the GIL."""
+    if os.name != "posix":
+        return None
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read line; sleep {CLEANUP_SECONDS}; kill -s KILL -- -{group}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def _gist(errors: str) -> str:
+    """After a crash, the innermost frames; otherwise the end of what was printed."""
+    _, crashed, dump = errors.partition("Fatal Python error")
+    frames = [line for line in dump.splitlines() if line.startswith("  File ")]
+    return "\n".join(frames[:_SHOWN_FRAMES]) if crashed and frames else errors[-4000:]
+
 
 class Child:
     """Starts at once and imports LangGraph, then waits to be told what to load."""
@@ -35,6 +57,7 @@ class Child:
             env={**os.environ, **environment, TRACE_VARIABLE: ""},
             start_new_session=True,  # out of the terminal's reach, and with a process group to kill
         )
+        self._watchdog = _start_watchdog(self._process.pid)
         self._commands: SimpleQueue[bytes | None] = SimpleQueue()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reaper = threading.Thread(target=self._reap, daemon=True)
@@ -102,10 +125,13 @@ class Child:
     def _reap(self) -> None:
         self._process.wait()
         self._kill_group()  # whatever the graph started
+        if self._watchdog:
+            with self._watchdog:
+                self._watchdog.kill()
         self._commands.put(None)
         self._reader.join(CLEANUP_SECONDS / 4)  # a daemon that it forked may hold the pipe open for ever
         with self._errors:
             self._errors.seek(0)
-            self._complaints = self._errors.read()[-4000:].decode(errors="replace")
+            self._complaints = _gist(self._errors.read().decode(errors="replace"))
         self.output.put(None)
         self.on_output()

@@ -24,6 +24,7 @@ class Session:
         self.calls_made = 0
         self.calls_open = 0
         self.ended = False
+        self.cancelled = False  # by Ctrl-C, outside the app
         self.chunks: list[bytes] = []
         self._decoder = LineDecoder("the graph's process", self.trace.complain)
         child.send(load)
@@ -45,9 +46,13 @@ class Session:
         return not self.child.output.empty()
 
     def call(self, invocation: Invocation) -> None:
+        if self.ended:
+            self.refusal = "The graph's process has ended. Restart it."
+            return
+        self.child.send(invocation)
+        self.refusal = None
         self.calls_made += 1
         self.calls_open += 1
-        self.child.send(invocation)
 
     def pump(self, seconds: float, *, wait: bool = False) -> None:
         """Fold what has arrived, for no longer than `seconds`. With `wait`, wait that long for the first of it."""
@@ -65,11 +70,22 @@ class Session:
         self.append_to(trace)
 
     def append_to(self, trace: Path) -> None:
-        lines = b"".join(self.chunks)
+        self._append(trace, b"".join(self.chunks))
+
+    def drain_to(self, trace: Path) -> None:
+        """Append what has arrived since the last time, and let go of it."""
+        if self.chunks:
+            self.chunks[:] = filter(None, [self._append(trace, b"".join(self.chunks))])
+
+    def _append(self, trace: Path, received: bytes) -> bytes:
+        """Returns the unfinished last line, which is not written."""
+        lines, newline, rest = received.rpartition(b"\n")
         try:
-            tracefile.append(trace, next(reversed(self.trace.processes)), lines[: lines.rfind(b"\n") + 1])
+            if newline:
+                tracefile.append(trace, next(reversed(self.trace.processes)), lines + newline)
         except OSError as error:
             raise tracefile.TraceError(f"Cannot write {trace}: {error.strerror}.") from None
+        return rest
 
     def _fold(self, chunk: bytes) -> None:
         self.chunks.append(chunk)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,27 +42,35 @@ def samples_folder() -> Path:
 
 def resolve(text: str) -> GraphTarget | Path:
     """A graph to run, or the path of a trace."""
-    place, name = _split(text)
+    place, name = (text, None) if os.path.exists(text) else _split(text)
     path = Path(place).expanduser()
     if path.suffix == ".json":
         return from_project(path, name)
     if path.suffix == ".py":
         if not path.is_file():
             raise TargetError(f"{place} does not exist.")
-        return GraphTarget(Target(text, file=str(path.absolute()), name=name, search_path=_search_path(Path.cwd())))
+        return GraphTarget(Target(text, file=str(path.absolute()), name=name, search_path=_around(path)))
     if is_single_file(Path(text)):
         return Path(text).expanduser()
-    if Path(PROJECT_FILE).is_file() and text in read_project(Path(PROJECT_FILE)).graphs:
+    broken_project = None
+    try:
+        served = Path(PROJECT_FILE).is_file() and text in read_project(Path(PROJECT_FILE)).graphs
+    except TargetError as error:  # it stands in the way only of what nothing else explains
+        served, broken_project = False, error
+    if served:
         return from_project(Path(PROJECT_FILE), text)
     sample = samples_folder() / f"{place}.py"
-    if place.isidentifier() and sample.is_file() and not (name and Path(f"{place}.py").exists()):
+    local = place.isidentifier() and _is_local_module(place)
+    if place.isidentifier() and sample.is_file() and not (name and local):
         return GraphTarget(Target(text, file=str(sample), name=name))
     if (path / PROJECT_FILE).is_file():
         return from_project(path / PROJECT_FILE, name)
-    if path.exists() and not name:
+    if path.exists() and not name and not local:
         return path
-    if _MODULE.fullmatch(place) and (name or "." in place):
+    if _MODULE.fullmatch(place) and (name or local or "." in place):
         return GraphTarget(Target(text, module=place, name=name, search_path=_search_path(Path.cwd())))
+    if broken_project:
+        raise broken_project
     samples = ", ".join(sorted(file.stem for file in samples_folder().glob("[!_]*.py")))
     raise TargetError(
         f"`{text}` is not a file, a trace, a graph in ./{PROJECT_FILE} or a sample. The samples are: {samples}."
@@ -91,6 +100,8 @@ def from_project(path: Path, name: str | None) -> GraphTarget:
     is_file = place.endswith(".py")
     if is_file and not (folder / place).is_file():
         raise TargetError(f"{path}: the graph `{name}` is in {place}, which does not exist.")
+    if not is_file and not _MODULE.fullmatch(place):
+        raise TargetError(f"{path}: the graph `{name}` is in {place}, which is neither a .py file nor a Python module.")
     local = [folder / each for each in project.dependencies if each.startswith(".")]
     target = Target(
         name,
@@ -105,7 +116,12 @@ def from_project(path: Path, name: str | None) -> GraphTarget:
         # The server starts without a .env that is named but missing, as in a fresh clone.
         env_file = folder / project.env
         return GraphTarget(target, read_env_file(env_file) if env_file.exists() else {})
-    return GraphTarget(target, {key: str(value) for key, value in (project.env or {}).items()})
+    variables = {
+        key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for key, value in (project.env or {}).items()
+        if value is not None
+    }
+    return GraphTarget(target, _settable(variables, path))
 
 
 def read_text(path: Path) -> str:
@@ -119,13 +135,36 @@ def read_text(path: Path) -> str:
 
 def read_env_file(path: Path) -> dict[str, str]:
     values = dotenv_values(stream=io.StringIO(read_text(path)))
-    return {key: value for key, value in values.items() if value is not None}
+    return _settable({key: value for key, value in values.items() if value is not None}, path)
+
+
+def _settable(variables: dict[str, str], source: Path) -> dict[str, str]:
+    for key, value in variables.items():
+        if not key or "=" in key or "\0" in key + value:
+            raise TargetError(f"{source}: {key!r} cannot be set as an environment variable.")
+    return variables
 
 
 def _split(text: str) -> tuple[str, str | None]:
     place, colon, name = text.rpartition(":")
     is_drive_or_path = (len(place) == 1 and name[:1] in "/\\") or ("/" in name and not place.endswith(".json"))
     return (place, name or None) if colon and not is_drive_or_path else (text, None)
+
+
+def _is_local_module(name: str) -> bool:
+    return any(
+        Path(folder, file).is_file() for folder in (".", "src") for file in (f"{name}.py", f"{name}/__init__.py")
+    )
+
+
+def _around(file: Path) -> tuple[str, ...]:
+    """The search path for a file: its project's, wherever the command was given, and the working directory's."""
+    projects = (
+        folder
+        for folder in file.resolve().parents
+        if (folder / "pyproject.toml").is_file() or (folder / PROJECT_FILE).is_file()
+    )
+    return tuple(dict.fromkeys([*_search_path(next(projects, Path.cwd())), *_search_path(Path.cwd())]))
 
 
 def _search_path(folder: Path) -> tuple[str, ...]:

@@ -56,6 +56,8 @@ class _Invocation(_Command, kw_only=True):
 class Start(_Invocation):
     """Call the graph with the input that it was loaded with."""
 
+    unless_waiting: bool = False  # make no call if the thread is a stored one that waits for an answer
+
 
 class Resume(_Invocation):
     """Call the graph with `Command(resume=answer)`, or with None to pass a static interrupt."""

@@ -1,9 +1,9 @@
 """Keep a persistent checkpointer from being written: an in-memory one stands in, with a copy of each thread used."""
 
+import asyncio
+import random
 import sqlite3
 from collections import defaultdict
-from collections.abc import Generator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,37 +18,33 @@ class StandIn(InMemorySaver):
         super().__init__(serde=source.serde)
         self.source = source
         self._copied: set[str] = set()
+        if "Sqlite" in type(source).__name__ or hasattr(source, "_has_task_path"):
+            source.is_setup = True  # or its first read would create and migrate tables
 
     def get_tuple(self, config: Any) -> CheckpointTuple | None:
         if thread := self._uncopied_thread(config):
-            self._copy(thread, self._read(thread))
+            self._copy(thread, _read(self.source, thread))
         return super().get_tuple(config)
 
     async def aget_tuple(self, config: Any) -> CheckpointTuple | None:
         if thread := self._uncopied_thread(config):
-            saved: list[CheckpointTuple] = []
             try:
-                with _without_setup(self.source):
-                    saved = [each async for each in self.source.alist(thread)]
+                saved = await _aread(self.source, thread)
             except NotImplementedError:
-                saved = self._read(thread)
+                saved = _read(self.source, thread)
             self._copy(thread, saved)
         return self.get_tuple(config)
 
     def get_next_version(self, current: Any, channel: None) -> Any:
-        return self.source.get_next_version(current, channel)
+        version = self.source.get_next_version(current, channel)
+        # Values are kept here by version, so two branches of a thread must not count up to the same one.
+        return int(version) + random.SystemRandom().random() if isinstance(version, int | float) else version
 
     def _uncopied_thread(self, config: Any) -> Any:
         thread_id = str(config["configurable"]["thread_id"])
         return None if thread_id in self._copied else {"configurable": {"thread_id": thread_id}}
 
-    def _read(self, thread: Any) -> list[CheckpointTuple]:
-        with _without_setup(self.source):
-            return list(self.source.list(thread))
-        return []
-
     def _copy(self, thread: Any, saved: list[CheckpointTuple]) -> None:
-        self._copied.add(thread["configurable"]["thread_id"])
         for each in reversed(saved):
             place = {**each.config["configurable"], "checkpoint_id": None}
             parent: Any = each.parent_config or {"configurable": place}
@@ -56,20 +52,56 @@ class StandIn(InMemorySaver):
             by_task = defaultdict(list)
             for task_id, channel, value in each.pending_writes or ():
                 by_task[task_id].append((channel, value))
-            for task_id, writes in by_task.items():
-                self.put_writes(each.config, writes, task_id)
+            # A DeltaChannel is rebuilt from these writes, in the order of their tasks' paths.
+            for order, (task_id, writes) in enumerate(by_task.items()):
+                self.put_writes(each.config, writes, task_id, f"{order:09}")
+        self._copied.add(thread["configurable"]["thread_id"])
 
 
-@contextmanager
-def _without_setup(source: Any) -> Generator[None]:
-    """SQLite savers create their tables on the first read. With no tables, there is nothing to copy."""
-    if "Sqlite" in type(source).__name__:
-        source.is_setup = True
+def _read(source: Any, thread: Any) -> list[CheckpointTuple]:
+    loop = getattr(source, "loop", None)
+    if isinstance(loop, asyncio.AbstractEventLoop) and loop.is_running() and loop is not asyncio._get_running_loop():
+        return asyncio.run_coroutine_threadsafe(_aread(source, thread), loop).result()
     try:
-        yield
+        saved = list(source.list(thread))
     except sqlite3.OperationalError as error:
-        if "no such table" not in str(error):
-            raise
+        return _read(source, thread) if _worth_retrying(source, error) else []
+    for config, values, key in _transcripts(saved):
+        values[key] = [entry.value for entry in source.get_transcript(config=config, ref=values[key]).entries]
+    return saved
+
+
+async def _aread(source: Any, thread: Any) -> list[CheckpointTuple]:
+    connection: Any = getattr(source, "conn", None)
+    if type(connection).__module__.startswith("aiosqlite") and connection._connection is None:
+        await connection  # the set-up that was skipped would have opened it
+    try:
+        saved = [each async for each in source.alist(thread)]
+    except sqlite3.OperationalError as error:
+        return await _aread(source, thread) if _worth_retrying(source, error) else []
+    for config, values, key in _transcripts(saved):
+        values[key] = [entry.value for entry in (await source.aget_transcript(config=config, ref=values[key])).entries]
+    return saved
+
+
+def _worth_retrying(source: Any, error: sqlite3.OperationalError) -> bool:
+    """A database that was never set up has nothing to copy, and an older one is read without its missing column."""
+    if "no such table" in str(error):
+        return False
+    if "task_path" not in str(error) or not getattr(source, "_has_task_path", False):
+        raise error
+    source._has_task_path = False
+    return True
+
+
+def _transcripts(saved: list[CheckpointTuple]) -> list[tuple[Any, dict[str, Any], str]]:
+    """A TranscriptChannel's checkpoint only points into its saver. It accepts a plain list instead."""
+    return [
+        (each.config, each.checkpoint["channel_values"], key)
+        for each in saved
+        for key, value in each.checkpoint["channel_values"].items()
+        if type(value).__name__ == "_TranscriptRef"
+    ]
 
 
 class Protector:
@@ -85,17 +117,17 @@ class Protector:
         return self._stand_ins.setdefault(id(saver), StandIn(saver))
 
 
-def open_sqlite(path: str) -> Any:
+def open_sqlite(path: str, serde: Any) -> Any:
     try:
         from langgraph.checkpoint.sqlite import SqliteSaver
     except ImportError:
         raise LoadError("--checkpointer sqlite: needs the package langgraph-checkpoint-sqlite.") from None
     try:
         connection = sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
-        connection.execute("SELECT count(*) FROM sqlite_master")
+        connection.execute("SELECT 1 FROM checkpoints LIMIT 1")
     except sqlite3.Error as error:
         raise LoadError(f"Cannot read the checkpoints in {path}: {error}.") from None
-    return SqliteSaver(connection)
+    return SqliteSaver(connection, serde=serde)
 
 
 def describe(saver: Any, own: bool) -> str | None:

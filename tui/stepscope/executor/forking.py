@@ -1,94 +1,55 @@
-"""Apply a user's edits to the real state at a checkpoint."""
+"""Branch a thread at a checkpoint, with some keys set to new values."""
 
-import copy
-import dataclasses
+import time
+from datetime import UTC, datetime
 from typing import Any
 
-from langgraph.channels.binop import BinaryOperatorAggregate
-from langgraph.types import Overwrite
-from msgspec import UNSET
-from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from langgraph.checkpoint.base import copy_checkpoint
+from langgraph.checkpoint.base.id import uuid6
 
-from stepscope.events.commands import Edit
-from stepscope.events.values import format_path
+from stepscope.events.commands import Fork
+from stepscope.executor.edits import EditError, edited_values
 
-
-class EditError(Exception):
-    pass
+SAVE_SECONDS = 1.0  # the engine saves in the background, so a paused step's checkpoint may be on its way
 
 
-def edited_values(graph: Any, state: Any, edits: list[Edit]) -> dict[str, Any]:
-    """The update that sets each edited key, past its reducer. What was not edited stays the real object."""
-    values: dict[str, Any] = {}
-    for edit in edits:
-        key = str(edit.path[0])
-        if key not in graph.channels:
-            raise EditError(f"The state has no key `{key}`.")
-        if len(edit.path) == 1 and edit.value is UNSET:
-            raise EditError(f"`{key}` cannot be removed from the state; give it an empty value.")
-        try:
-            values[key] = _patched(values.get(key, state.get(key)), edit.path[1:], edit.value)
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise EditError(f"Cannot set {format_path(tuple(edit.path))}: {error}") from None
-    return {key: _as_update(graph.channels[key], _validated(graph, key, value)) for key, value in values.items()}
+def at_checkpoint(config: Any, checkpoint: str | None) -> Any:
+    """Without a checkpoint, at the thread's latest."""
+    settings = {key: value for key, value in config.get("configurable", {}).items() if key != "checkpoint_id"}
+    place = {"checkpoint_id": checkpoint, "checkpoint_ns": ""} if checkpoint else {}
+    return {**config, "configurable": {**settings, **place}}
 
 
-def _patched(value: Any, path: list[Any], new: Any) -> Any:
-    if not path:
-        return type(value)(new) if type(value) in (set, frozenset, tuple) and type(new) is list else new
-    head, rest = path[0], path[1:]
-    if isinstance(value, BaseModel):
-        fields = {**dict(value), head: _patched(getattr(value, head, None), rest, new)}
-        return type(value).model_validate(
-            {name: item for name, item in fields.items() if item is not UNSET}, by_name=True
-        )
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        if new is UNSET and not rest:
-            raise ValueError("a field cannot be removed")
-        return dataclasses.replace(value, **{head: _patched(getattr(value, head), rest, new)})
-    if isinstance(value, tuple) and type(value) is tuple:
-        return tuple(_patched(list(value), path, new))
-    if not isinstance(value, dict | list):
-        raise TypeError(f"the inside of a {type(value).__name__} cannot be edited")
-    container = copy.copy(value)
-    if new is UNSET and not rest:
-        del container[head]
-    elif isinstance(container, list) and head == len(container):
-        container.append(new)
-    else:
-        container[head] = _patched(container.get(head) if isinstance(container, dict) else container[head], rest, new)
-    return container
+class Branch:
+    """Making one checks the edits and changes nothing; `save` adds it to the thread."""
 
+    def __init__(self, graph: Any, config: Any, fork: Fork) -> None:
+        if not graph.checkpointer:
+            raise EditError("A fork needs a checkpointer, and this graph has none. Restart it with one.")
+        self._graph = graph
+        self._config = at_checkpoint(config, fork.checkpoint)
+        deadline = time.monotonic() + SAVE_SECONDS
+        while not (saved := graph.checkpointer.get_tuple(self._config)):
+            if time.monotonic() > deadline:
+                raise EditError("The thread has no such checkpoint. A fork starts at a step of the outermost graph.")
+            time.sleep(0.02)
+        self._saved = saved
+        state = graph.get_state(self._config).values
+        self._values = edited_values(graph, state if isinstance(state, dict) else {}, fork.edits)
 
-def _validated(graph: Any, key: str, value: Any) -> Any:
-    channel = graph.channels[key]
-    kind = channel.ValueType
-    while str(getattr(kind, "__origin__", "")).endswith("Required"):
-        kind = kind.__args__[0]
-    if key == "messages" and isinstance(value, list):
-        from langgraph.graph.message import add_messages
+    def save(self) -> Any:
+        """Returns the config that runs the branch.
 
-        try:
-            return add_messages([], value)
-        except (ValueError, NotImplementedError) as error:
-            raise EditError(f"messages: {str(error).splitlines()[0]}") from None
-    try:
-        adapter: Any = TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
-        checked = adapter.validate_python((value,))[0]
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise EditError(f"{format_path((key, *problem['loc'][1:]))}: {problem['msg']}.") from None
-    except PydanticUserError:  # the annotation is not one that can be checked
-        return value
-    # Validation drops the keys that a TypedDict does not declare.
-    return value if type(value) is dict and type(checked) is dict else checked
-
-
-def _as_update(channel: Any, value: Any) -> Any:
-    folds = isinstance(channel, BinaryOperatorAggregate) or type(channel).__name__ in (
-        "DeltaChannel",
-        "TranscriptChannel",
-    )
-    if type(channel).__name__ == "Topic":
-        raise EditError(f"`{channel.key}` is a Topic, which can only be added to.")
-    return Overwrite(value) if folds else value
+        The values go straight into a sibling of the checkpoint. As an update they would pass through the reducers,
+        and stay pending writes, which a fork of this fork would not see.
+        """
+        saver, saved = self._graph.checkpointer, self._saved
+        checkpoint = copy_checkpoint(saved.checkpoint)
+        checkpoint["id"], checkpoint["ts"] = str(uuid6()), datetime.now(UTC).isoformat()
+        latest = max(checkpoint["channel_versions"].values(), default=None)
+        versions = dict.fromkeys(self._values, saver.get_next_version(latest, None))
+        checkpoint["channel_versions"].update(versions)
+        checkpoint["channel_values"].update(self._values)
+        parent = saved.parent_config or {"configurable": {**saved.config["configurable"], "checkpoint_id": None}}
+        saver.put(parent, checkpoint, {**saved.metadata, "source": "fork"}, versions)
+        return at_checkpoint(self._config, None)

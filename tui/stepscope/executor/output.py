@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 from stepscope.events.schema import Logged
+from stepscope.executor.crashes import is_forked
 from stepscope.executor.pipes import Pipes
 from stepscope.probe.context import now
 from stepscope.probe.frames import MAX_MESSAGE, free_text
@@ -24,7 +25,7 @@ class _TaskAwareStream(io.TextIOWrapper):
         self._source = source
 
     def write(self, text: str) -> int:
-        if not self.closed and isinstance(text, str) and capture(self._source, text):
+        if not self.closed and isinstance(text, str) and not is_forked() and capture(self._source, text):
             return len(text)
         return super().write(text)
 

@@ -14,7 +14,8 @@ from stepscope.events.commands import Load
 from stepscope.events.schema import Loaded, LoadFailed, Mode
 from stepscope.events.snapshot import snapshot
 from stepscope.executor import checkpointers
-from stepscope.executor.finder import Builder, LoadError, find
+from stepscope.executor.builder import Builder
+from stepscope.executor.finder import LoadError, find
 from stepscope.executor.inputs import input_form
 from stepscope.executor.modules import import_target, own_files
 from stepscope.probe.describe import know
@@ -32,16 +33,16 @@ class Program:
             substitute_checkpointers(protect, Patches())
         module = import_target(target)
         self.config: Any = dict(getattr(module, "SAMPLE_CONFIG", {}) if load.config is None else load.config)
+        snapshot([self.config, load.context])  # learns their secrets, before a factory or a node can print one
+        if target.served:
+            self._name_thread()
         store = InMemoryStore() if target.served else None
         builder = Builder(runner, cleanup, self.config, load.context, store)
         graph = builder.build(find(module, target.name, target.label), target.label)
         self.graph = _with_persistence(graph, load, store, protect)
         self.needs_loop = builder.used_loop
         if self.graph.checkpointer:
-            self.config["configurable"] = {
-                "thread_id": f"stepscope-{uuid.uuid4()}",
-                **self.config.get("configurable", {}),
-            }
+            self._name_thread((self.graph.config or {}).get("configurable", {}).get("thread_id"))
         self.options = {"context": load.context, "subgraphs": load.subgraphs, "stream_mode": load.stream_modes or None}
 
         given = getattr(module, "SAMPLE_INPUT", UNSET) if load.input is UNSET else load.input
@@ -57,11 +58,22 @@ class Program:
             own_files(),
         )
 
+    def thread_is_waiting(self) -> bool:
+        return bool(self.graph.checkpointer and self.graph.get_state(self.config).interrupts)
+
+    def _name_thread(self, bound: Any = None) -> None:
+        settings = self.config.get("configurable") or {}
+        thread = settings.get("thread_id", bound)
+        self.config["configurable"] = {
+            **settings,
+            "thread_id": f"stepscope-{uuid.uuid4()}" if thread is None else str(thread),
+        }
+
 
 def _with_persistence(graph: Any, load: Load, store: Any, protect: checkpointers.Protector) -> Any:
     choice, saver = load.checkpointer or "", graph.checkpointer
     if choice.startswith("sqlite:"):
-        saver = checkpointers.open_sqlite(choice.removeprefix("sqlite:"))
+        saver = checkpointers.open_sqlite(choice.removeprefix("sqlite:"), getattr(saver, "serde", None))
     elif saver is True or (not saver and (choice == "memory" or load.target.served)):
         saver = InMemorySaver()
     if choice != "own":

@@ -1,6 +1,7 @@
 """Decide before which steps the engine pauses."""
 
 import threading
+from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,18 +24,24 @@ class _Pause:
 
 class Stepper:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._breakpoints = SetBreakpoints([], False)
         self._pauses: list[_Pause] = []
-        self.reset()
-
-    def reset(self) -> None:
-        """Ready for a new call of the graph."""
-        self._stride: Stride = "over"
-        self._stepped: list[Lineage] = []  # the calls that the last stride began in
-        self._presses_ahead = 0
+        self._stride: Stride = "pause"
+        self._stepped: list[Lineage] = []  # the calls that the stride began in
+        self._presses_ahead: deque[Stride] = deque()
         self._put_off: str | None = None
         self._cancelling = False
+
+    def begin(self, stride: Stride) -> None:
+        """A new call of the graph. Presses that came too late for the last one are forgotten."""
+        with self._lock:
+            if stride == "as-before":
+                stride = "run" if self._stride == "run" else "pause"
+            self._stride, self._stepped, self._put_off, self._cancelling = "pause", [], None, False
+            self._presses_ahead.clear()
+            self._pauses.clear()
+            self.advance(stride)
 
     def set_breakpoints(self, breakpoints: SetBreakpoints) -> None:
         self._breakpoints = breakpoints
@@ -50,7 +57,9 @@ class Stepper:
                 if reason and reason != INSPECTION and not self._put_off:
                     self._put_off = f"{reason}, put off until here because {hazard}"
                 return None
-            reason, self._put_off = self._put_off or reason, None
+            if self._put_off:
+                reason, self._put_off = self._put_off, None
+                self._presses_ahead.clear()
             if not reason:
                 return None
             self._pauses.append(pause := _Pause(reason, lineage))
@@ -58,28 +67,32 @@ class Stepper:
 
     def advance(self, stride: Stride) -> None:
         with self._lock:
-            released = [pause for pause in self._pauses if stride != "as-before" or pause.reason == INSPECTION]
-            if stride == "pause":
-                released, self._presses_ahead = [], 0
-            elif stride == "run":
-                self._presses_ahead = 0
-            elif stride != "as-before" and released:
-                self._stepped = [pause.lineage for pause in released]
-            elif stride != "as-before" and self._stride != "run":
-                self._presses_ahead += 1
-            if stride != "as-before":
+            # A failing sibling cancels a task that waits, and its pause must not swallow a press.
+            self._pauses = [pause for pause in self._pauses if not pause.future.done()]
+            if stride == "as-before":
+                self._release([pause for pause in self._pauses if pause.reason == INSPECTION])
+            elif stride == "pause":
                 self._stride = stride
-            self._release(released, None)
+                self._presses_ahead.clear()
+            elif stride == "run" or self._pauses:
+                self._stride, self._stepped = stride, [pause.lineage for pause in self._pauses]
+                if stride == "run":
+                    self._presses_ahead.clear()
+                self._release(self._pauses[:])
+            elif self._stride == "run":
+                self._stride, self._stepped = stride, []
+            else:
+                self._presses_ahead.append(stride)
 
     def cancel(self) -> None:
         with self._lock:
             self._cancelling = True
             self._release(self._pauses[:], Cancelled())
 
-    def _release(self, pauses: list[_Pause], error: BaseException | None) -> None:
+    def _release(self, pauses: list[_Pause], error: BaseException | None = None) -> None:
         for pause in pauses:
             self._pauses.remove(pause)
-            with suppress(InvalidStateError):  # a failing sibling may have cancelled the task that waited
+            with suppress(InvalidStateError):
                 pause.future.set_exception(error) if error else pause.future.set_result(None)
 
     def _reason(self, nodes: list[str], lineage: Lineage) -> str | None:
@@ -87,9 +100,11 @@ class Stepper:
         if self._stride_ends_at(lineage):
             if not self._presses_ahead:
                 return f"breakpoint on `{hit}`" if hit else "step"
-            self._presses_ahead -= 1
+            self._stride = self._presses_ahead.popleft()
+            beside = [each for each in self._stepped if each[-1] not in lineage and lineage[-1] not in each]
+            self._stepped = [*beside, lineage]
         elif hit:
-            self._presses_ahead = 0
+            self._presses_ahead.clear()
             return f"breakpoint on `{hit}`"
         return INSPECTION if self._breakpoints.inspect_every_step else None
 
