@@ -1,39 +1,71 @@
 """Draw findings from a run, as it goes."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Literal
+import importlib
+import pkgutil
+from collections.abc import Collection, Sequence
+from functools import cache
 
-from stepscope.model import Run, Step, Task
+from stepscope.analysis import rules
+from stepscope.analysis.cues import cues_of
+from stepscope.analysis.rule import SEVERITIES, Finding, Ledger, Rule, Severity
+from stepscope.model import Run, Step
 
-Severity = Literal["error", "warning", "hint"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
-CODES: dict[str, Severity] = {}
+__all__ = ["CODES", "SEVERITIES", "Finding", "Findings", "Severity", "findings_of"]
 
 
-@dataclass(eq=False)
-class Finding:
-    code: str
-    severity: Severity
-    nodes: list[str]  # the culprit first, then those it hurt
-    message: str
-    fix: str
-    step: Step | None = None  # where the evidence is, the first time
-    tasks: list[Task] = field(default_factory=list)
-    key: str | None = None
-    count: int = 1
+def _discover() -> list[type[Rule]]:
+    modules = [importlib.import_module(f"{rules.__name__}.{at.name}") for at in pkgutil.iter_modules(rules.__path__)]
+    found = [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, Rule) and value is not Rule
+    ]
+    return sorted(found, key=lambda kind: (SEVERITIES.index(kind.severity), kind.code))
+
+
+_KINDS = _discover()
+_CALL_KINDS = [kind for kind in _KINDS if kind.on_call is not Rule.on_call]
+CODES: dict[str, Severity] = {kind.code: kind.severity for kind in _KINDS}
+
+
+@cache
+def _kinds_cued_by(cues: int) -> list[type[Rule]]:
+    return [kind for kind in _KINDS if kind.cues & cues]
 
 
 class Findings:
     """Call `update` after the run has grown: only what is new is looked at."""
 
     def __init__(self, run: Run, earlier_runs: Collection[Run] = (), ignore: Collection[str] = ()) -> None:
-        self.all: list[Finding] = []  # worst first
-        self.by_task: dict[Task, list[Finding]] = {}
+        ledger = Ledger()
+        self.all = ledger.all  # worst first
+        self.by_task = ledger.by_task
+        self.faults: list[str] = []  # of rules that met a trace they could not read, and were set aside
+        runs = earlier_runs if isinstance(earlier_runs, Sequence) else list(earlier_runs)
+        self._rules = {kind: kind(run, runs, ledger) for kind in _KINDS if kind.code not in ignore}
+        self._closed = run.closed
+        self._read = 0
 
     def update(self, limit: int | None = None) -> bool:
         """Look at up to `limit` more closed steps and calls. True if some are left."""
-        return False
+        fresh = self._closed[self._read : None if limit is None else self._read + limit]
+        self._read += len(fresh)
+        active = self._rules
+        for part in fresh:
+            for kind in _kinds_cued_by(cues_of(part)) if type(part) is Step else _CALL_KINDS:
+                if kind not in active:
+                    continue
+                try:
+                    if isinstance(part, Step):
+                        active[kind].on_step(part)
+                    else:
+                        active[kind].on_call(part)
+                except (LookupError, AttributeError, TypeError, ValueError) as error:
+                    # A damaged trace must still open.
+                    self.faults.append(f"`{kind.code}` could not be checked: {error!r}")
+                    del active[kind]
+        return self._read < len(self._closed)
 
 
 def findings_of(run: Run, earlier_runs: Collection[Run] = (), ignore: Collection[str] = ()) -> list[Finding]:
