@@ -58,6 +58,10 @@ def stands_alone(change: Change) -> bool:
     return change == "write" or change == "unset" or type(change) is Put
 
 
+def cites_write(change: Change) -> bool:
+    return change in ("write", "append", "update") or type(change) is Amend
+
+
 def owned(value: Value) -> Value:
     """A copy that `apply` may change."""
     return value.copy() if type(value) in (list, dict) else value

@@ -96,6 +96,7 @@ class CallStarted(Row, tag="call"):
     config: Any = None
     input: Any = None  # only where the writes of an input step do not show it
     checkpointer: str | None = None
+    output: str | list[str] | None = None  # the caller's own `output_keys`
 
 
 class Planned(Row):
@@ -254,6 +255,7 @@ class CallEnded(Row, tag="return"):
     questions: list[Question] = []
     waiting: list[Waiting] = []
     checkpoint: str | None = None
+    raised: bool = False  # also true of a subgraph that passed an interrupt or a Command up to its parent
 
 
 class SpanStarted(Row, tag="span"):

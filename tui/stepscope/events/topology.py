@@ -26,6 +26,7 @@ class NodeInfo(Struct, omit_defaults=True):
     deferred: bool = False
     timeout: bool = False
     error_handler: str | None = None
+    reads_bare: bool = False  # it is given its one key's value, not a dict
 
 
 class KeyInfo(Struct, omit_defaults=True):

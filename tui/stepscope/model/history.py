@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import UNSET
 
-from stepscope.events.changes import Change, apply, owned, stands_alone
+from stepscope.events.changes import Change, apply, cites_write, owned, stands_alone
 from stepscope.events.values import Value
 
 _REMEMBERED = 12
@@ -47,7 +47,7 @@ class History:
         for at in range(start if start in known or not start else start - 1, version):
             entry = versions[at]
             try:
-                value = apply(entry.change, value, entry.written)
+                value = apply(entry.change, value, entry.written if cites_write(entry.change) else None)
             except (TypeError, AttributeError, ValueError):
                 value = {"$": "!cut", "why": "an earlier change is missing from the trace"}
             if at + 1 == version - _STRIDE:

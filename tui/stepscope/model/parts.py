@@ -83,6 +83,11 @@ class Span(Part):
     error: ErrorInfo | None = None
 
     @property
+    def until(self) -> int:
+        """When it ended; for a call that was cancelled and never said so, when its task did."""
+        return max(self.task.until, self.start) if self.end is None else self.end
+
+    @property
     def arguments(self) -> Value:
         chain = [self]
         while chain[-1].base:
@@ -189,6 +194,8 @@ class Task(Part):
         if reads == [START]:
             return call.input
         state = call.state_before(self.step)
+        if self.info.reads_bare:
+            return state.get((reads or list(call.graph.keys))[0])
         return state if reads is None else {key: value for key, value in state.items() if key in reads}
 
     def value_of(self, write: Written) -> Value:

@@ -64,6 +64,8 @@ class Call(Part):
     questions: Sequence[Question] = ()
     waiting: Sequence[Waiting] = ()
     checkpoint: str | None = None  # its last
+    output_keys: str | list[str] | None = None  # the caller's own, in place of the graph's
+    raised: bool = False
 
     @property
     def status(self) -> Status:
@@ -104,9 +106,9 @@ class Call(Part):
     @property
     def output(self) -> Value:
         """What `invoke()` returns: the output keys as they were when one was last written, and any interrupts."""
-        if self.outcome not in ("done", "interrupted") or not self.run.has_values:
+        if self.outcome not in ("done", "interrupted") or self.raised or not self.run.has_values:
             return None
-        names = self.graph.output
+        names = self.graph.output if self.output_keys is None else self.output_keys
         keys = {names} if isinstance(names, str) else set(names)
         last = next((s for s in reversed(self.steps) if any(merge.key in keys for merge in s.merges)), None)
         resumed = START in self.graph.nodes and not (self.steps and self.steps[0].is_input)

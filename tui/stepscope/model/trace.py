@@ -92,6 +92,7 @@ class Trace:
             *(event.id, run, parent, path, graph, event.mode, event.api, event.stream_modes),
             *(event.input, event.checkpointer, run.clock(event.t)),
         )
+        call.output_keys = event.output
         run.calls.append(call)
         if parent:
             parent.calls = _extended(parent.calls, call)
@@ -229,6 +230,8 @@ class Trace:
         call: Call = self._parts[event.call]
         step = call.steps[-1] if call.steps and call.steps[-1].end is None else None
         moment = 2 * step.index + (event.cause == "expired") if step else 2 * len(call.steps) - (not call.steps)
+        if step and step.pause:
+            moment -= 1  # found before any of the step's tasks ran, so they were given it
         versions, clock = call.history(event.key).versions, call.run.clock
         change = StateChange(
             call,
@@ -254,7 +257,7 @@ class Trace:
         call: Call = self._parts[event.call]
         call.end = max(call.run.clock(event.t), call.steps[-1].end or 0 if call.steps else 0)
         call.outcome, call.error, call.questions = event.outcome, event.error, event.questions
-        call.waiting, call.checkpoint = event.waiting, event.checkpoint
+        call.waiting, call.checkpoint, call.raised = event.waiting, event.checkpoint, event.raised
         call.run.closed.append(call)
 
     def _on_span(self, event: ev.SpanStarted) -> None:

@@ -7,7 +7,7 @@ import copy
 import inspect
 import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from functools import partial, wraps
 from time import thread_time_ns
 from typing import TYPE_CHECKING, Any
@@ -19,8 +19,8 @@ from langgraph.errors import ParentCommand
 from langgraph.pregel._write import ChannelWrite
 
 from stepscope.events.schema import BodyOutlived, LoopHeld
-from stepscope.probe.context import CURRENT_TASK, now
-from stepscope.probe.describe import kind_of, sends_to_executor
+from stepscope.probe.context import CURRENT_TASK, guarded, now
+from stepscope.probe.describe import BINDINGS, kind_of, sends_to_executor
 from stepscope.probe.sampler import HELD_MICROSECONDS
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Body(Runnable[Any, Any]):
     async def ainvoke(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
         watch = _running()
         try:
-            if hopping := self._hopping():
+            if hopping := _hopping(self.step):
                 returned = await hopping.ainvoke(input, config, **kwargs)
             else:
                 watch.begin("loop", self.step)
@@ -131,38 +131,47 @@ class Body(Runnable[Any, Any]):
 
     async def _relay(self, method: str, input: Any, config: Any, kwargs: dict[str, Any]) -> AsyncIterator[Any]:
         watch = _running()
-        hopping = self._hopping()
-        if not hopping and method == "astream":
+        hopping = _hopping(self.step)
+        on_loop = not hopping and method == "astream"
+        if on_loop:
             watch.begin("loop", self.step)
-        async with aclosing(getattr(hopping or self.step, method)(input, config, **kwargs)) as chunks:
+        chunks = getattr(hopping or self.step, method)(input, config, **kwargs)
+        try:
             while True:
-                try:
-                    # A later step's `anext` also runs the earlier steps, which are timed on their own.
-                    chunk = await (anext(chunks) if hopping or method != "astream" else _held(anext(chunks), watch))
-                except StopAsyncIteration:
-                    watch.body_end = watch.body_end if hopping else now()
-                    return
-                watch.returned = chunk
+                # A later step's `anext` also runs the earlier steps, which are timed on their own.
+                watch.returned = chunk = await (_held(anext(chunks), watch) if on_loop else anext(chunks))
                 yield chunk
+        except StopAsyncIteration:
+            watch.body_end = watch.body_end if hopping else now()
+        except ParentCommand as handover:
+            watch.returned = handover.args[0]
+            raise
+        finally:
+            if hasattr(chunks, "aclose"):
+                await chunks.aclose()
 
-    def _hopping(self) -> Any:
-        """If the step's async side only sends it to an executor: a copy that is timed when it gets there.
 
-        Copied for each use, because tests and hot patches replace a node's function between runs.
-        """
-        step = self.step
-        afunc = getattr(step, "afunc", None)
-        if sends_to_executor(afunc):
-            twin = _shallow_copy(step)
-            twin.afunc = partial(run_in_executor, afunc.args[0], _on_executor, step, afunc.args[1])  # type: ignore[union-attr]
-        elif type(step) is RunnableLambda and afunc is None:
-            twin = _shallow_copy(step)
-            twin.func = _timed_like(step, step.func)
-        elif type(step).ainvoke is Runnable.ainvoke and type(step).astream is Runnable.astream:
-            twin = _SyncOnly(step)
-        else:
-            return None
-        return twin
+@guarded
+def _hopping(step: Any) -> Any:
+    """If the step's async side only sends it to an executor: a copy that is timed when it gets there.
+
+    Copied for each use, because tests and hot patches replace a node's function between runs.
+    """
+    if type(step) in BINDINGS:
+        bound = _hopping(step.bound)
+        return bound and step.model_copy(update={"bound": bound})
+    afunc = vars(step).get("afunc")
+    if sends_to_executor(afunc):
+        twin = _shallow_copy(step)
+        twin.afunc = partial(run_in_executor, afunc.args[0], _on_executor, step, afunc.args[1])
+    elif type(step) is RunnableLambda and afunc is None:
+        twin = _shallow_copy(step)
+        twin.func = _timed_like(step, step.func)
+    elif type(step).ainvoke is Runnable.ainvoke and type(step).astream is Runnable.astream:
+        twin = _SyncOnly(step)
+    else:
+        return None
+    return twin
 
 
 class _SyncOnly(Runnable[Any, Any]):
@@ -170,6 +179,9 @@ class _SyncOnly(Runnable[Any, Any]):
 
     def __init__(self, step: Any) -> None:
         self.step = step
+
+    def get_name(self, *args: Any, **kwargs: Any) -> str:
+        return self.step.get_name(*args, **kwargs)  # type: ignore[no-any-return]
 
     def invoke(self, input: Any, config: Any = None, **kwargs: Any) -> Any:
         return _on_executor(self.step, self.step.invoke, input, config, **kwargs)

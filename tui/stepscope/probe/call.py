@@ -49,7 +49,7 @@ class CallWatch:
         self.lineage: tuple[int, ...] = (*parent.call.lineage, self.id) if parent else (self.id,)
         self.state: StateWatch = StateWatch(self.id, recorder, parent.call.state if parent else None)
         self.entry = _entry_functions(sys._getframe())
-        self.api = next((name for entry in self.entry if (name := entry.rpartition(".")[2]) in _APIS), "stream")
+        self.api = self.entry[0].rpartition(".")[2] if self.entry else "astream" if mode == "async" else "stream"
         self.step: StepWatch | None = None
         self.senders: list[int] = []
         self.described: set[str] = set()
@@ -75,7 +75,7 @@ class CallWatch:
         recorder.wake()
         return CallWatch(recorder, graph, mode, parent)
 
-    def announce(self, config: Any, input: Any, stream_modes: Any, checkpointer: Any) -> None:
+    def announce(self, config: Any, input: Any, stream_modes: Any, checkpointer: Any, output: Any = None) -> None:
         recorder = self.recorder
         self.checkpointed = bool(checkpointer)
         if not self.parent:
@@ -94,6 +94,7 @@ class CallWatch:
                 None if self.parent else _visible_config(config, recorder),
                 None if shown_by_input_step else recorder.value(input),
                 type(checkpointer).__name__ if checkpointer else None,
+                output,
             )
         )
 
@@ -103,12 +104,24 @@ class CallWatch:
         A wrapper around `stream()` would hear it too, but would add a frame that warnings then point at, and a
         second generator for asyncio to finalise.
         """
-        self.announce(loop.config, loop.input, loop.stream.modes if loop.stream else (), loop.checkpointer)
+        self.announce(
+            loop.config,
+            loop.input,
+            loop.stream.modes if loop.stream else (),
+            loop.checkpointer,
+            self._output_keys(loop),
+        )
         manager, loop_ref = loop.manager, weakref.ref(loop)
         for name in ("on_chain_end", "on_chain_error"):
             setattr(manager, name, partial(_on_end, self, loop_ref, weakref.WeakMethod(getattr(manager, name))))
         if self.recorder.values:
             logs.tap_stream_writer(loop.config["configurable"]["__pregel_runtime"])
+
+    def _output_keys(self, loop: Any) -> str | list[str] | None:
+        """Those that the caller asked for, if they are not the graph's own."""
+        keys = loop.output_keys if isinstance(loop.output_keys, str) else list(loop.output_keys)
+        streams_by_default = not self.api.endswith("invoke") and loop.output_keys == loop.stream_keys
+        return None if streams_by_default or keys == self.graph.info.output else keys
 
     @guarded
     def load(self, loop: Any) -> None:
@@ -175,8 +188,10 @@ class CallWatch:
         if self.step:
             self.step.abandon()
         outcome: CallOutcome = "cancelled"
-        if error is None or isinstance(error, ParentCommand):
+        if error is None:
             outcome = "done" if self.questions is None else "interrupted"
+        elif isinstance(error, ParentCommand):
+            outcome = "done" if self.parent else "error"
         elif isinstance(error, GraphBubbleUp):
             outcome = "interrupted"
         elif isinstance(error, Exception | SystemExit):
@@ -190,6 +205,7 @@ class CallWatch:
                 self.questions or [],
                 self._waiting_joins() if self.channels else [],
                 loop.checkpoint["id"] if self.checkpointed and hasattr(loop, "checkpoint") else None,
+                error is not None,
             )
         )
         self.channels = self.last_prompt = None
@@ -231,6 +247,8 @@ def _entry_functions(frame: FrameType | None) -> list[str]:
         if is_engine(code.co_filename):
             if code.co_name in _APIS:
                 names.insert(0, code.co_qualname)
+            elif code.co_name == "consume_astream":  # in a task of its own, so its caller is not on the stack
+                names.insert(0, "Runnable.astream_events")
         elif names:
             break
         frame = frame.f_back

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableLambda
 from langchain_core.runnables.config import run_in_executor
+from langchain_core.runnables.retry import RunnableRetry
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.channels.base import BaseChannel
 from langgraph.pregel._read import DEFAULT_BOUND
@@ -22,6 +23,7 @@ from stepscope.probe.recorder import Recorder
 
 SENDS = "__pregel_tasks"
 BRANCH = "branch:to:"
+BINDINGS = (RunnableBinding, RunnableRetry)  # what `with_config` and `with_retry` put around a runnable
 # These channels keep their value until it is written again; any other may lose it at a barrier.
 _LASTING = {"LastValue", "BinaryOperatorAggregate", "DeltaChannel", "UntrackedValue", "TranscriptChannel"}
 
@@ -83,7 +85,14 @@ def sends_to_executor(afunc: Any) -> bool:
     return type(afunc) is partial and afunc.func is run_in_executor and len(afunc.args) == 2
 
 
+def _unbound(runnable: Any) -> Any:
+    while type(runnable) in BINDINGS:
+        runnable = runnable.bound
+    return runnable
+
+
 def kind_of(runnable: Any) -> NodeKind:
+    runnable = _unbound(runnable)
     if isinstance(runnable, Pregel):
         return "subgraph"
     if not isinstance(runnable, RunnableCallable | RunnableLambda):
@@ -99,6 +108,7 @@ def describe_node(name: str, runnable: Any) -> NodeInfo:
         return NodeInfo(name, "input")
     if isinstance(runnable, RunnableSeq):
         runnable = runnable.steps[0]
+    runnable = _unbound(runnable)
     info = NodeInfo(name, kind_of(runnable))
     if info.kind in ("subgraph", "runnable"):
         own_async = type(runnable).ainvoke is not Runnable.ainvoke
@@ -132,6 +142,7 @@ def _describe_graph_node(graph: Any, name: str, keys: dict[str, KeyInfo]) -> Nod
     info = describe_node(name, node.bound)
     reads = [node.channels] if isinstance(node.channels, str) else list(node.channels)
     info.reads = None if keys.keys() <= set(reads) else reads
+    info.reads_bare = isinstance(node.channels, str)
     info.max_attempts = max_attempts(node.retry_policy or graph.retry_policy)
     info.cached = bool(node.cache_policy or graph.cache_policy)
     info.timeout = node.timeout is not None

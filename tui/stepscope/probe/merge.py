@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stepscope.probe.task import TaskWatch
 
 PER_EVENT = 500  # keeps each line quick to read and to fold
+_NEVER_EDIT_ITEMS = ("_operator", "langgraph.graph.message")  # the reducers of these modules
 
 # Task id, index among its writes, the live value, and its snapshot if a change may cite it.
 Write = tuple[int, int, Any, Value]
@@ -38,6 +39,10 @@ class KeyMerge:
         self.slot: str | None = None
         self.reducer: Any = None
         self.order: list[TaskWatch] | None = None
+
+    @property
+    def only_adds(self) -> bool:
+        return getattr(self.channel, "operator", None) is operator.add
 
     def spy_on_reducer(self, order: "list[TaskWatch]") -> None:
         self.order = order
@@ -79,9 +84,15 @@ class KeyMerge:
         change: Change = "same"
         if self.state.recorder.values:
             mirror = self.state.mirror(self.key)
-            change = mirror.observe(after, snap, appended)
+            # A reducer of the user's own may have edited old items, as a deep merge does.
+            edited = via != "replace" and not appended and mirror.edited_inside(self._has_own_reducer())
+            change = mirror.observe(after, snap, appended, edited)
             self.state.classify(mirror)
         self.folded.append(Folded(task, index, via, change, len(after) if type(after) in (list, dict) else None))
+
+    def _has_own_reducer(self) -> bool:
+        reducer = getattr(self.channel, "operator", None) or getattr(self.channel, "reducer", None)
+        return reducer is not None and getattr(reducer, "__module__", None) not in _NEVER_EDIT_ITEMS
 
     def _skip(self, via: Via) -> None:
         task, index, _, _ = self.writes[len(self.folded)]
@@ -111,6 +122,8 @@ class KeyMerge:
         overwrite = None
         if one_by_one or combines:
             overwrite = next((at for at, write in enumerate(rest) if binop._get_overwrite(write[2])[0]), None)
+        if combines and overwrite is not None and _grew(binop._get_overwrite(rest[overwrite][2])[1], after):
+            overwrite = None  # LangGraph 1.2.0 folds the other writes in on top of it
         for at, write in enumerate(rest):
             if one_by_one and self.was_empty and not self.folded:
                 self._fold("first", after if len(rest) == 1 else write[2])
@@ -122,6 +135,10 @@ class KeyMerge:
                 self._skip("batch")
             else:
                 self._fold("batch" if combines or len(rest) > 1 else "replace", after)
+
+
+def _grew(written: Any, after: Any) -> bool:
+    return type(written) is type(after) and type(after) in (list, dict) and len(written) != len(after)
 
 
 def failed_key(error: BaseException, merges: dict[str, KeyMerge]) -> str | None:

@@ -13,12 +13,15 @@ ABSENT: Any = object()
 IMMUTABLE = frozenset({str, int, float, bool, type(None), bytes})
 _IDENTITY_SCAN = 64  # longer lists are compared by `==`, which tries identity first and is ten times quicker
 _LONG_TEXT = 256
+_QUICK_TO_COMPARE = 5_000  # parts of plain data; `==` gets through these in tens of microseconds
+SMALL = 64  # parts; so small a value is searched for edits at every chance
+WORTH_A_CHANGE = 32  # items or characters; a shorter value is simply repeated
 
 
 class Mirror:
     """`members` is a shallow copy of a list or dict: which objects it held when last seen."""
 
-    __slots__ = ("key", "live", "members", "plain", "secret", "snap", "version", "weight")
+    __slots__ = ("key", "live", "measured", "members", "plain", "secret", "snap", "version", "weight")
 
     def __init__(self, key: str) -> None:
         self.key = key
@@ -27,7 +30,7 @@ class Mirror:
         self.live: Any = ABSENT
         self.members: Any = None
         self.snap: Value = None
-        self.weight = 0
+        self.weight = self.measured = 0  # its parts at most, and when they were last counted
         self.plain = True
 
     def echo(self, value: Any) -> Echo:
@@ -36,16 +39,23 @@ class Mirror:
             return "same" if value is self.live else "prefix" if all(map(is_, members, value)) else "no"
         return "same" if value is self.live else "no"
 
-    def observe(self, value: Any, written: Value = ABSENT, appended: bool = False) -> Change:
+    def observe(self, value: Any, written: Value = ABSENT, appended: bool = False, edited: bool = False) -> Change:
         """Take on the key's new value. `written` is the snapshot of its write, if the change may cite that."""
         self.version += 1
         if value is ABSENT:
             self.live, self.members, self.snap, self.weight = ABSENT, None, None, 0
             return "unset"
         taker = Snapshotter()
-        change = self.difference(value, taker, appended)
+        change = None if edited else self.difference(value, taker, appended)
         if change is None:
-            return self._replace(value, taker, written)
+            before = self.snap
+            snap = self._replace(value, taker)
+            if type(snap) is type(written) and snap == written:
+                return "write"
+            return compare(before, snap) or Put(snap)
+        if type(value) is str:
+            self.snap = self.live = value
+            return change
         self.snap = apply(change, self.snap)
         self.live = value
         self.plain &= taker.plain
@@ -53,7 +63,9 @@ class Mirror:
         if (tail := _tail(change, len(self.members)) if type(value) is list else None) is not None:
             self.members += value[len(self.members) :]
             return _cite_append(tail, written) or change
-        self.members = value.copy() if type(value) is not str else None
+        self.members = value.copy()
+        if self.weight > SMALL and self.weight > 2 * self.measured:
+            self._count_parts()
         if type(change) is Patch and not change.removed and _same(change.entries, written):
             return "update"
         return change
@@ -61,21 +73,27 @@ class Mirror:
     def difference(self, value: Any, taker: Snapshotter, appended: bool = False) -> Change | None:
         """The value as a change to the mirror's, or None if they have nothing in common."""
         kind, members = type(value), self.members
+        if self.secret:
+            return None  # even one that is empty now: what is added to it must be masked by the key's name
         if kind is str:
             old = self.snap
             grew = old is self.live and type(old) is str and _LONG_TEXT < len(old) <= len(value) <= MAX_TEXT
             # Cut at a space: a secret that is split between two changes would not be recognised.
             clean_cut = grew and (old[-1].isspace() or value[len(old) : len(old) + 1].isspace())
             return Extend(value[len(old) :]) if clean_cut and value.startswith(old) else None
-        if kind is not type(members) or len(value) > MAX_PARTS:
+        if members is None or kind is not type(members) or len(value) > MAX_PARTS:
             return None
         if kind is list:
             known = len(members)
             if len(value) >= known and (appended or _starts_with(value, members)):
                 return Pieces([Kept(0, known), New(taker.take(value[known:]))])
-            return reuse([*map(id, members)], [*map(id, value)], value, taker)
+            old, new = [*map(id, members)], [*map(id, value)]
+            copied = len(new) > WORTH_A_CHANGE and _mostly(len(set(new).difference(old)), new)
+            return None if copied else reuse(old, new, value, taker)
         if kind is dict:
             changed = {key: item for key, item in value.copy().items() if members.get(key, ABSENT) is not item}
+            if _mostly(len(changed) - max(len(value) - len(members), 0), value):
+                return None
             entries = taker.take(changed)
             return None if TAG in entries else Patch(entries, list(members.keys() - value.keys()))
         return None
@@ -83,24 +101,52 @@ class Mirror:
     def resized(self) -> bool:
         return self.members is not None and len(self.members) != len(self.live)
 
+    def edited_inside(self, thorough: bool = False) -> bool:
+        """Whether an item has been edited in place, which its identity cannot tell. Looks only where that is quick."""
+        members, weight = self.members, self.weight
+        if members is None or self.secret:
+            return False
+        if self.plain:
+            return weight <= _QUICK_TO_COMPARE and not _same(members, self.snap)
+        return thorough and weight <= SMALL and Snapshotter().take(members) != self.snap
+
     def audit(self) -> Change | None:
         """Look inside the value again, for edits made in place."""
         if self.plain and _same(self.live, self.snap):
             return None
         before = self.snap
-        self._replace(self.live, Snapshotter(), ABSENT)
-        if _same(before, self.snap):
+        after = self._replace(self.live, Snapshotter())
+        if _same(before, after):
             return None
         self.version += 1
-        return _compare(before, self.snap)
+        return _by_equality(before, after) or Put(after)
 
-    def _replace(self, value: Any, taker: Snapshotter, written: Value) -> Change:
+    def _replace(self, value: Any, taker: Snapshotter) -> Value:
         snap = taker.take_named(self.key, value) if self.secret else taker.take(value)
         kind = type(value)
         whole = type(snap) is kind and (kind is list or (kind is dict and TAG not in snap)) and len(snap) == len(value)
         self.live, self.members, self.snap = value, value.copy() if whole else None, owned(snap)
-        self.weight, self.plain = taker.parts, taker.plain
-        return "write" if type(snap) is type(written) and snap == written else Put(snap)
+        self.weight = self.measured = taker.parts
+        self.plain = taker.plain
+        return snap
+
+    def _count_parts(self) -> None:
+        """Replaced items stay in the weight, and would make a small value look too large to search."""
+        taker = Snapshotter()
+        taker.take(self.snap)
+        self.weight = self.measured = taker.parts
+
+
+def compare(before: Value, after: Value) -> Change | None:
+    """One snapshot as a change to another, for a large value that was copied on its way, as pydantic copies."""
+    if type(after) not in (list, dict) or type(before) is not type(after) or len(after) <= WORTH_A_CHANGE:
+        return None
+    if type(after) is list:
+        middle = min(len(before), len(after)) // 2
+        related = before[:1] == after[:1] or before[middle : middle + 1] == after[middle : middle + 1]
+    else:
+        related = TAG not in before and TAG not in after and next(iter(after)) in before
+    return _by_equality(before, after) if related else None
 
 
 def reuse(old_marks: list[Any], new_marks: list[Any], items: list[Any], taker: Snapshotter) -> Pieces | None:
@@ -118,6 +164,11 @@ def reuse(old_marks: list[Any], new_marks: list[Any], items: list[Any], taker: S
         else:
             pieces.append(New(taker.take([item])))
     return Pieces(pieces) if any(isinstance(piece, Kept) for piece in pieces) else None
+
+
+def _mostly(replaced: int, value: Any) -> bool:
+    """So many new objects may be copies of the old ones, which only their content can tell."""
+    return replaced > WORTH_A_CHANGE and 2 * replaced > len(value)
 
 
 def _same(left: Any, right: Any) -> bool:
@@ -157,16 +208,22 @@ def _cite_append(tail: list[Value], written: Value) -> Change | None:
     return Amend(fields)
 
 
-def _compare(before: Value, after: Value) -> Change:
+def _by_equality(before: Value, after: Value) -> Change | None:
     if type(before) is list and type(after) is list:
-        marks = [index if index < len(before) and before[index] == item else None for index, item in enumerate(after)]
         pieces: list[Kept | New] = []
-        for mark, item in zip(marks, after, strict=True):
-            if mark is None:
-                pieces.append(New([item]))
-            elif pieces and isinstance(pieces[-1], Kept):
-                pieces[-1].stop += 1
+        for index, item in enumerate(after):
+            last = pieces[-1] if pieces else None
+            if index < len(before) and _same(before[index], item):
+                if isinstance(last, Kept):
+                    last.stop += 1
+                else:
+                    pieces.append(Kept(index, index + 1))
+            elif isinstance(last, New):
+                last.items.append(item)
             else:
-                pieces.append(Kept(mark, mark + 1))
+                pieces.append(New([item]))
         return Pieces(pieces)
-    return Put(owned(after))
+    if type(before) is dict and type(after) is dict and TAG not in before and TAG not in after:
+        entries = {key: item for key, item in after.items() if not _same(before.get(key, ABSENT), item)}
+        return Patch(entries, list(before.keys() - after.keys()))
+    return None

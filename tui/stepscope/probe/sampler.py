@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +18,17 @@ HELD_MICROSECONDS = 10_000  # a shorter hold is not worth an event
 
 @dataclass(slots=True)
 class _Stall:
-    """A task of asyncio's that was found at the same line, sample after sample."""
+    """A task of asyncio's that was found at the same line, sample after sample, while its loop did not turn."""
 
     holder: int
     owner: "TaskWatch"
     where: str | None
     first: int
     last: int
+    turned: bool = False
+
+    def note_turn(self) -> None:
+        self.turned = True
 
 
 class WatchedLoop:
@@ -77,12 +82,15 @@ def _sample_child(watched: WatchedLoop) -> None:
     owner = _owner(running)
     where = _place(watched) if owner else None
     stall = watched.stall
-    if stall and stall.holder == id(running) and stall.where == where:
+    if stall and not stall.turned and stall.holder == id(running) and stall.where == where:
         stall.last = now()
         return
     watched.end_stall()
     if owner and where:
-        watched.stall = _Stall(id(running), owner, where, now(), now())
+        watched.stall = stall = _Stall(id(running), owner, where, now(), now())
+        # A busy task that awaits all the time is also found at one line again and again.
+        with suppress(RuntimeError):  # the loop has closed
+            watched.loop.call_soon_threadsafe(stall.note_turn)
 
 
 def _owner(running: Any) -> "TaskWatch | None":

@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.callbacks import manager as managers
 
-from stepscope.events.changes import Change, Put
+from stepscope.events.changes import Put
 from stepscope.events.schema import SpanEnded, SpanStarted, SpanText
 from stepscope.events.snapshot import Snapshotter
 from stepscope.probe.context import CURRENT_TASK, guarded, now
@@ -53,21 +53,20 @@ def _model_started(
     recorder = watch.recorder
     for run_manager, prompt in zip(runs, prompts or options.get("messages", ()), strict=False):
         span = _open(watch, run_manager)
-        arguments, base = _prompt_change(watch, span, prompt) if recorder.values else (Put(None), None)
+        marked = _mark(span, prompt) if recorder.values and isinstance(prompt, list) else None
+        # An agent sends its whole conversation each time; only what is new to the last prompt is kept.
+        last = watch.call.last_prompt
+        pieces = reuse(last.marks, marked.marks, prompt, Snapshotter()) if last and marked else None
+        arguments, base = (pieces, last.span) if pieces else (Put(recorder.value(prompt)), None)
         name = _name(serialized, manager, options, "model")
         recorder.emit(SpanStarted(span, now(), watch.id, "model", name, recorder.thread(), arguments, base))
+        # Only now, or a parallel task could cite a span that is not in the trace yet.
+        watch.call.last_prompt = marked
 
 
-def _prompt_change(watch: TaskWatch, span: int, prompt: Any) -> tuple[Change, int | None]:
-    """An agent sends its whole conversation each time; only what is new to the last prompt is kept."""
-    if not isinstance(prompt, list):
-        return Put(Snapshotter().take(prompt)), None
+def _mark(span: int, prompt: list[Any]) -> _Prompt:
     held = [(message, getattr(message, "content", None)) for message in prompt]
-    marks = [(id(message), id(content)) for message, content in held]
-    last, watch.call.last_prompt = watch.call.last_prompt, _Prompt(span, marks, held)
-    if last and (pieces := reuse(last.marks, marks, prompt, Snapshotter())):
-        return pieces, last.span
-    return Put(Snapshotter().take(prompt)), None
+    return _Prompt(span, [(id(message), id(content)) for message, content in held], held)
 
 
 def _tool_started(
@@ -84,6 +83,8 @@ def _token(watch: TaskWatch, run_manager: Any, _: Any, token: Any, **options: An
     span = (watch.spans or {}).get(run_manager.run_id)
     if span is None:
         return
+    if type(token) is list:  # content blocks
+        token = "".join(block.get("text", "") if type(block) is dict else block for block in token)
     # The last word waits for its end: a secret that came in several tokens must leave in one piece.
     text = span.held_back + token if type(token) is str and watch.recorder.values else span.held_back
     cut = _UNFINISHED_WORD.search(text, max(len(text) - 2000, 0)).start()  # type: ignore[union-attr]

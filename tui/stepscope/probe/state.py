@@ -1,19 +1,21 @@
 """Follow one call's state: what was loaded, what tasks write, and what changes behind the engine's back."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stepscope.events.changes import apply, owned
 from stepscope.events.schema import Base, StateCause, StateChanged, Written
 from stepscope.events.snapshot import Snapshotter
 from stepscope.events.values import Value
 from stepscope.probe.context import now
-from stepscope.probe.mirror import ABSENT, IMMUTABLE, Mirror
+from stepscope.probe.mirror import ABSENT, IMMUTABLE, SMALL, WORTH_A_CHANGE, Mirror, compare
 from stepscope.probe.recorder import Recorder
 
-SMALL_STATE = 64  # parts; so small a state is searched for edits at every chance
-MICROSECONDS_PER_PART = 60  # a larger one, only this often: a few percent of the run's own time
-WORTH_A_BASE = 32  # items or characters; a shorter write is simply repeated
+if TYPE_CHECKING:
+    from stepscope.probe.merge import KeyMerge
+
+# A state that is not small is searched for edits only this often: a few percent of the run's own time.
+MICROSECONDS_PER_PART = 60
 
 
 def current_value(channel: Any) -> Any:
@@ -54,7 +56,10 @@ class StateWatch:
             return
         change, t = mirror.observe(value), now()
         self.classify(mirror)
-        self.recorder.emit(StateChanged(self.call_id, t, key, cause, change, t))
+        if change == "same":  # a Topic hands out a new list each time
+            mirror.version -= 1
+        else:
+            self.recorder.emit(StateChanged(self.call_id, t, key, cause, change, t))
 
     def written(self, key: str, value: Any, from_outer: bool) -> tuple[Written, Value]:
         """A write as the trace keeps it, and as a whole snapshot."""
@@ -64,25 +69,45 @@ class StateWatch:
         source = self.outer if from_outer else self
         base = source.mirrors.get(key) if source else None
         echo = mirror.echo(value) if mirror else "no"
-        if source and base and type(value) in (list, dict, str) and len(value) > WORTH_A_BASE and not base.secret:
+        if source and base and type(value) in (list, dict, str) and len(value) > WORTH_A_CHANGE and not base.secret:
             with source._lock:
-                if change := base.difference(value, taker):
-                    whole = apply(change, owned(base.snap))
-                    return Written(key, None, echo, Base(source.call_id, base.version, change)), whole
-        snap = taker.take(value) if mirror and not mirror.secret else taker.take_named(key, value)
+                if not base.edited_inside() and (change := base.difference(value, taker)):
+                    snap = apply(change, owned(base.snap))
+                else:
+                    snap = taker.take(value)
+                    change = compare(base.snap, snap)
+                if change:
+                    return Written(key, None, echo, Base(source.call_id, base.version, change)), snap
+        else:
+            snap = taker.take(value) if mirror and not mirror.secret else taker.take_named(key, value)
         return Written(key, snap, echo), snap
 
-    def audit_if_due(self, t: int) -> None:
+    def audit_before_merge(self, merges: "dict[str, KeyMerge]") -> None:
+        """An edit to a key that is about to be merged would otherwise be taken for the reducer's work, or missed."""
+        if self.audit_if_due(now()):
+            return
+        for key, merge in merges.items():
+            mirror = self.mutable.get(key)
+            if mirror and (mirror.resized() or (not merge.only_adds and mirror.edited_inside())):
+                with self._lock:
+                    self._audit(mirror)
+
+    def audit_if_due(self, t: int) -> bool:
         weight = 0
         for mirror in list(self.mutable.values()):
             weight += mirror.weight
-        if weight <= SMALL_STATE or t - self._audited >= weight * MICROSECONDS_PER_PART:
+        due = weight <= SMALL or t - self._audited >= weight * MICROSECONDS_PER_PART
+        if due:
             self.audit()
+        return due
 
     def audit(self) -> None:
         with self._lock:
             began = now()
             for mirror in list(self.mutable.values()):
-                if change := mirror.audit():
-                    self.recorder.emit(StateChanged(self.call_id, now(), mirror.key, "mutated", change, self._audited))
+                self._audit(mirror)
             self._audited = began
+
+    def _audit(self, mirror: Mirror) -> None:
+        if change := mirror.audit():
+            self.recorder.emit(StateChanged(self.call_id, now(), mirror.key, "mutated", change, self._audited))

@@ -107,10 +107,7 @@ class StepWatch:
                     merges[key] = KeyMerge(key, channels[key], state)
                 merges[key].writes.append(write)
         if state.mutable:
-            if any(state.mutable[key].resized() for key in merges if key in state.mutable):
-                state.audit()
-            else:
-                state.audit_if_due(now())
+            state.audit_before_merge(merges)
         if len(self.watches) > 1:
             self.order = []
             watches = {id(watch.task): watch for watch in self.watches}

@@ -45,7 +45,7 @@ class TaskWatch:
     __slots__ = (
         *("_seen", "_writes", "awaited", "body_end", "body_running", "call", "cpu", "ended", "entered", "id"),
         *("inline", "lines_logged", "recorder", "returned", "sent", "started", "state_writes", "step", "task"),
-        *("spans", "unfinished_lines"),
+        *("spans", "trying", "unfinished_lines"),
     )
 
     def __init__(self, task_id: int, task: Any, step: "StepWatch") -> None:
@@ -54,7 +54,7 @@ class TaskWatch:
         self.step = step
         self.call = step.call
         self.recorder = step.call.recorder
-        self.entered = self.ended = self.started = self.inline = self.body_running = False
+        self.entered = self.ended = self.started = self.inline = self.body_running = self.trying = False
         self.body_end: int | None = None
         self.cpu = self.sent = self.lines_logged = self._seen = 0
         self.returned: Any = None
@@ -80,12 +80,13 @@ class TaskWatch:
     def attempt_failed(self, error: BaseException) -> None:
         if self.ended or isinstance(error, GraphBubbleUp):
             return
+        self.trying = False
         timed_out = isinstance(error, asyncio.CancelledError) and self.task.timeout is not None
         info = ErrorInfo("NodeTimeoutError") if timed_out else describe_error(error, self.recorder.values)
         self.recorder.emit(AttemptFailed(self.id, now(), info))
 
     def attempt_begins(self) -> None:
-        self.started, self.body_end, self.returned = False, None, None
+        self.started, self.trying, self.body_end, self.returned = False, True, None, None
         self._seen, self._writes, self.state_writes = 0, [], []
 
     @guarded
@@ -93,6 +94,8 @@ class TaskWatch:
         """Snapshot what has been written so far, before a router can change it."""
         call, writes = self.call, self.task.writes
         keys = call.graph.info.keys
+        if len(writes) < self._seen:  # a timeout has taken them back
+            self._seen, self._writes, self.state_writes = 0, [], []
         for key, value in list(writes)[self._seen :] if self._seen else writes:
             if key in keys:
                 if self.recorder.values:
@@ -126,6 +129,8 @@ class TaskWatch:
         elif isinstance(error, GraphBubbleUp):
             self._end(t, "ok" if isinstance(error, ParentCommand) else "interrupted", None)
         elif isinstance(error, Exception | SystemExit):
+            if self.trying:  # a timeout ended the task before its last attempt heard of it
+                self.attempt_failed(error)
             self._end(
                 t,
                 "error",
