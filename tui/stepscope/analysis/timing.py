@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import median
+from operator import attrgetter
 
 from stepscope.model import Call, Run, Step, Task
 
@@ -21,11 +21,35 @@ def is_critical(task: Task) -> bool:
     return True
 
 
+class Breakdown:
+    """The wall time along the critical path, in parts that add up to it. `update` reads only the new steps."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._settled = dict.fromkeys(PARTS, 0)
+        self._steps_read = 0
+        self._reached = run.root.start
+
+    def update(self, limit: int) -> bool:
+        """Read up to `limit` more. True if some are left."""
+        root = self._run.root
+        settled = max(len(root.steps) - 2, 0)  # the last steps' checkpoints may still be on their way
+        fresh = root.steps[self._steps_read : min(self._steps_read + limit, settled)]
+        self._reached = _add_steps(root, fresh, self._reached, self._run.now, self._settled)
+        self._steps_read += len(fresh)
+        return self._steps_read < settled
+
+    def parts(self) -> dict[str, int]:
+        root, parts = self._run.root, dict(self._settled)
+        if len(root.steps) - self._steps_read <= 2:
+            _add_call(root, self._reached, self._run.now, parts, self._steps_read)
+        return parts
+
+
 def breakdown(run: Run) -> dict[str, int]:
-    """The wall time along the critical path, in parts that add up to it."""
-    parts = dict.fromkeys(PARTS, 0)
-    _add_call(run.root, run.root.start, run.now, parts)
-    return parts
+    whole = Breakdown(run)
+    whole.update(len(run.steps))
+    return whole.parts()
 
 
 def covered(intervals: Iterable[Interval], start: int, end: int) -> int:
@@ -38,41 +62,51 @@ def covered(intervals: Iterable[Interval], start: int, end: int) -> int:
     return total
 
 
-def _add_call(call: Call, start: int, end: int, parts: dict[str, int]) -> None:
-    saves = sorted((save.start, save.end) for save in call.saves)
-    save_ends = [high for _, high in saves]
+def _add_call(call: Call, start: int, end: int, parts: dict[str, int], first_step: int = 0) -> None:
+    _add_gap(call, _add_steps(call, call.steps[first_step:], start, end, parts), end, parts)
 
-    def between_steps(low: int, high: int) -> None:
-        saving = covered(saves[(first := bisect_left(save_ends, low)) : first + 64], low, high) if saves else 0
-        parts["checkpoints"] += saving
-        parts["engine"] += high - low - saving
 
-    for step in call.steps:
-        low, high = min(max(step.start, start), end), min(max(step.until, start), end)
-        between_steps(start, low)
+def _add_steps(call: Call, steps: list[Step], start: int, end: int, parts: dict[str, int]) -> int:
+    for step in steps:
+        low, high = _within(step.start, start, end), _within(step.until, start, end)
+        _add_gap(call, start, low, parts)
         add_step(step, low, high, parts)
         start = high
-    between_steps(start, end)
+    return start
+
+
+def _add_gap(call: Call, start: int, end: int, parts: dict[str, int]) -> None:
+    """Between steps the engine plans the next, or waits for a checkpoint."""
+    saving = 0
+    if call.saves:
+        first = bisect_left(call.saves, start, key=attrgetter("end"))
+        saving = covered(((save.start, save.end) for save in call.saves[first : first + 64]), start, end)
+    parts["checkpoints"] += saving
+    parts["engine"] += end - start - saving
+
+
+def _within(t: int, start: int, end: int) -> int:
+    return start if t < start else end if t > end else t
 
 
 def add_step(step: Step, start: int, end: int, parts: dict[str, int]) -> None:
-    merge_start = end if step.merge_start is None else min(max(step.merge_start, start), end)
+    merge_start = end if step.merge_start is None else _within(step.merge_start, start, end)
     parts["merges"] += end - merge_start
     task = step.last if step.finished >= len(step.tasks) else next((t for t in step.tasks if t.end is None), None)
     if task is None or task.start is None:
         parts["engine"] += merge_start - start
         return
     if task.origin == "handler" and task.sources and task.sources[0].start is not None:
-        handed_over = min(max(task.scheduled, start), merge_start)
+        handed_over = _within(task.scheduled, start, merge_start)
         _add_task(task.sources[0], start, handed_over, parts)
         start = handed_over
     _add_task(task, start, merge_start, parts)
 
 
 def _add_task(task: Task, start: int, end: int, parts: dict[str, int]) -> None:
-    began = min(max(task.start or 0, start), end)
-    ended = min(max(task.until, began), end)
-    body_end = ended if task.body_end is None else min(max(task.body_end, began), ended)
+    began = _within(task.start or 0, start, end)
+    ended = _within(task.until, began, end)
+    body_end = ended if task.body_end is None else _within(task.body_end, began, ended)
     step = task.step
     holds = [(hold.start, hold.end) for each in step.tasks for hold in each.holds if not each.calls]
     blocked = covered(holds, start, began) if holds else 0
@@ -91,7 +125,7 @@ def _add_task(task: Task, start: int, end: int, parts: dict[str, int]) -> None:
         parts["engine" if step.is_input else "node work"] += high - low - waits - held
 
     for call in task.calls:
-        low, high = min(max(call.start, began), body_end), min(max(call.until, began), body_end)
+        low, high = _within(call.start, began, body_end), _within(call.until, began, body_end)
         own_work(began, low)
         _add_call(call, low, high, parts)
         began = high
@@ -117,6 +151,7 @@ class NodeStats:
     cpu: int = 0
     cost_to_others: int = 0  # how long siblings waited at the barrier for it alone
     tokens: int = 0
+    _sorted: int = 0
 
     @property
     def label(self) -> str:
@@ -128,7 +163,10 @@ class NodeStats:
 
     @property
     def median(self) -> int:
-        return int(median(self.durations))
+        if self.calls != self._sorted:
+            self.durations.sort()
+            self._sorted = self.calls
+        return (self.durations[self.calls // 2] + self.durations[(self.calls - 1) // 2]) // 2
 
     @property
     def slowest(self) -> int:

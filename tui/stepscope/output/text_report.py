@@ -48,7 +48,7 @@ def _run(run: Run, findings: Sequence[Finding], values: bool) -> Iterator[str]:
     if nodes := node_table(run):
         yield ""
         yield from table(
-            [("node", "calls", "total", "median", "slowest", "CPU", "waiting", "cost others", "tokens")]
+            [("node", "calls", "total", "median", "slowest", "CPU", "waiting", "stalled", "tokens")]
             + [
                 (
                     *(stats.label, f"{stats.calls:,}"),

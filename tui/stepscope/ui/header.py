@@ -1,0 +1,126 @@
+"""The lines above the lanes: where the run stands, the call being made, and what needs the user's attention."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from stepscope.analysis.findings import SEVERITIES
+from stepscope.analysis.wording import count, duration, names, preview, step_name
+from stepscope.control.feed import Feed
+from stepscope.control.replay import Replay
+from stepscope.control.workbench import Workbench
+from stepscope.events.topology import GraphInfo
+from stepscope.ui.inspector.findings_tab import MARKS
+from stepscope.ui.lanes.draw import OUTCOMES
+from stepscope.ui.line import Line, fit, wrap
+
+MAX_NOTICE_LINES = 3
+_APIS = {"sync": "stream()", "async": "astream()"}
+
+
+def status_line(feed: Feed, width: int) -> Line:
+    run, roomy = feed.run, width >= 100
+    gap = " " * (5 if roomy else 2)
+    rest = Line(gap)
+    mode = run.root.mode if run else feed.mode if isinstance(feed, Workbench) else None
+    if isinstance(feed, Workbench):
+        for each, api in _APIS.items():
+            rest.add(f"[{api}]" if each == mode else api, "bold accent" if each == mode else "muted")
+            rest.add(" / " if each == "sync" else gap, "muted")
+    rest.extend(_phase(feed)).add(gap)
+    if run:
+        rest.add(duration(run.now)).add(gap).extend(_findings(feed, roomy))
+    name = Line(" stepscope", "bold").add(" · ", "muted") if width >= 90 else Line(" ")
+    label = feed.label if Line(feed.label).width <= 30 else "…" + feed.label[-29:]
+    return name.add(fit(label, max(width - name.width - rest.width, 8)), "bold").extend(rest)
+
+
+def _phase(feed: Feed) -> Line:
+    run, phase = feed.run, feed.phase
+    if isinstance(feed, Replay) and feed.progress is not None:
+        return Line(f"… reading {feed.progress:.0%}", "accent")
+    if run and (run.status != "running" or feed.chosen):
+        glyph, style = OUTCOMES[run.status]
+        return Line(f"{glyph} {run.status}", f"bold {style}")
+    if step := feed.paused_step:
+        return Line(f"‖ paused before {step_name(step)}", "bold accent")
+    if phase == "ready":
+        return Line("‖ paused at the start", "bold accent")
+    if phase in ("unloadable", "ended"):
+        return Line("✗ did not load" if phase == "unloadable" else "✗ ended", "bold error")
+    if phase == "loading":
+        return Line("… loading", "muted")
+    return Line(f"▶ running step {run.root.steps[-1].number}" if run and run.root.steps else "▶ running", "bold good")
+
+
+def _findings(feed: Feed, roomy: bool) -> Line:
+    found = Counter(finding.severity for finding in feed.findings(feed.run).all) if feed.run else Counter()
+    line = Line("" if found else "no findings", "muted")
+    for severity in SEVERITIES:
+        if number := found[severity]:
+            told = count(number, severity) if roomy or len(found) == 1 else str(number)
+            line.add(f"{MARKS[severity]} {told}  ", f"bold {severity}")
+    return line
+
+
+def call_line(feed: Feed) -> Line:
+    run, line = feed.run, Line(" ")
+    runs = len(feed.runs)
+    if run and runs > 1:
+        line.add(f"run {feed.runs.index(run) + 1:,} of {runs:,}", "bold").add(" · ", "muted")
+    if isinstance(feed, Workbench) and not feed.chosen:
+        loaded, options = feed.session.loaded, feed.options
+        if loaded is None:
+            return line
+        modes = loaded.stream_modes if options.stream_modes else loaded.stream_modes[0]
+        resumed = run and run.root.input is not None and not (run.steps and run.steps[0].is_input)
+        arguments = ["Command(…)" if resumed and feed.session.calls_made > 1 else "input"]
+        arguments += ["config"] if options.config or loaded.checkpointer else []
+        arguments += ["context=…"] if options.context is not None else []
+        arguments += [f"stream_mode={json.dumps(modes)}", *(["subgraphs=True"] if options.subgraphs else [])]
+        line.add(f"{_APIS[loaded.mode][:-1]}{', '.join(arguments)})", "muted")
+        return line.add(f" · checkpointer: {loaded.checkpointer or 'none'}", "muted")
+    if run:
+        root, info = run.root, run.process.info
+        line.add(f"{root.graph.name}.{root.api}(stream_mode={json.dumps(root.stream_modes)})", "muted")
+        line.add(f" · checkpointer: {root.checkpointer or 'none'} · pid {info.pid} on {info.host}", "muted")
+    return line
+
+
+def notice_lines(feed: Feed, width: int, problems_seen: int) -> list[Line]:
+    lines = [
+        Line(" ").sentence(text, style)
+        for notice, style in _notices(feed, problems_seen)
+        for text in wrap(notice[:600], width - 2)
+    ]
+    return lines[:MAX_NOTICE_LINES]
+
+
+def _notices(feed: Feed, problems_seen: int) -> Iterator[tuple[str, str]]:
+    step, run = feed.paused_step, feed.latest
+    if step and (reason := feed.pause_reasons.get(step, "step")) != "step":
+        yield f"‖ Paused: {reason}.", "accent"
+    if isinstance(feed, Workbench):
+        if feed.watcher and feed.watcher.changed:
+            yield f"{feed.watcher.changed} has changed. Press r to reload.", "warning"
+        if run and run.status == "interrupted" and feed.phase == "ended":
+            questions = run.root.questions
+            asked = (
+                f"The graph asks {preview(questions[0].value, 200)}"
+                if questions
+                else "The graph stopped at an interrupt"
+            )
+            more = f", and {len(questions) - 1} more" if len(questions) > 1 else ""
+            yield f"{asked}{more}. Press a to {'answer' if questions else 'go on'}.", "warning"
+        awaited = _async_only(feed.graph, feed.graphs) if feed.graph and feed.mode == "sync" else []
+        if awaited and feed.phase in ("ready", "paused", "running"):
+            yield f"! stream() will fail on reaching {names(awaited)}: `async def` needs astream(). Press m.", "warning"
+    if problems := feed.trace.problems[problems_seen:]:
+        more = f" ({len(problems) - 1} more under Findings)" if len(problems) > 1 else ""
+        yield f"{problems[0]}{more} Esc hides this.", "warning"
+
+
+def _async_only(graph: GraphInfo, graphs: dict[int, GraphInfo]) -> list[str]:
+    found = [name for name, node in graph.nodes.items() if node.kind == "async"]
+    inner = [graphs.get(each) for node in graph.nodes.values() if node.kind == "subgraph" for each in node.subgraphs]
+    return found + [name for each in inner if each for name in _async_only(each, graphs)]
