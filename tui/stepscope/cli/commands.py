@@ -137,6 +137,21 @@ def record(output: Path, no_values: bool, command: tuple[str, ...]) -> None:
 
 
 @main.command()
+@click.argument("trace", type=_TRACE)
+@click.option("--to", "target", type=click.Choice(["perfetto", "otlp"]), required=True)
+@click.option("-o", "--output", type=_TRACE, metavar="FILE", help="Write to this new file.")
+@click.option("--values", is_flag=True, help="Include inputs, writes, messages and the text of errors.")
+def export(trace: Path, target: str, output: Path | None, values: bool) -> None:
+    """Hand a trace to other tools.
+
+    Without -o, `perfetto` goes to standard output, and `otlp` to the receiver that the OTEL_* variables name.
+    """
+    from stepscope.cli.exports import export_trace
+
+    export_trace(trace, target, output, values)
+
+
+@main.command()
 @click.argument("first", metavar="TARGET")
 @click.argument("second", metavar="[TARGET]", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -31,13 +32,31 @@ def create(trace: Path) -> None:
         if not is_single_file(trace):
             trace.mkdir(mode=0o700, parents=True, exist_ok=True)
             return
-        trace.parent.mkdir(parents=True, exist_ok=True)
-        with open(os.open(trace, _APPEND | os.O_EXCL, _PRIVATE), "wb") as file:
+        with create_private(trace) as file:
             file.write(msgspec.json.encode(Batch(FORMAT_VERSION, "")) + b"\n")
-    except FileExistsError as error:
-        raise TraceError(f"{error.filename} exists already. Remove it, or choose another name.") from None
     except OSError as error:
-        raise TraceError(f"Cannot create {trace}: {error.strerror}.") from None
+        raise _creation_error(trace, error) from None
+
+
+def create_private(path: Path) -> BinaryIO:
+    """A new file that only the user can read. One that exists is refused."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return open(os.open(path, _APPEND | os.O_EXCL, _PRIVATE), "wb")
+    except OSError as error:
+        raise _creation_error(path, error) from None
+
+
+def _creation_error(path: Path, error: OSError) -> TraceError:
+    if not isinstance(error, FileExistsError):
+        return TraceError(f"Cannot create {path}: {error.strerror}.")
+    if os.path.lexists(path):
+        return TraceError(f"{path} exists already. Remove it, or choose another name.")
+    return TraceError(f"Cannot create {path}: {error.filename} is not a folder.")
+
+
+def size_of(trace: Path) -> int:
+    return sum(path.stat().st_size for path in files_of(trace) if path.exists())
 
 
 def append(trace: Path, process: str, lines: bytes) -> None:
@@ -48,7 +67,8 @@ def append(trace: Path, process: str, lines: bytes) -> None:
 
 
 def files_of(trace: Path) -> list[Path]:
-    return sorted(trace.rglob(f"*{SUFFIX}")) if trace.is_dir() else [trace]
+    # macOS leaves a ._ file beside each one in an archive.
+    return sorted(trace.rglob(f"[!.]*{SUFFIX}")) if trace.is_dir() else [trace]
 
 
 def recording_variables(trace: Path, values: bool) -> dict[str, str]:
