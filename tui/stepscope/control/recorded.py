@@ -12,15 +12,21 @@ from stepscope.events import tracefile
 
 def run_recorded(command: Sequence[str], trace: Path, values: bool) -> tuple[int, list[str]]:
     """Its exit status, and what kept any of it from being recorded."""
+    size_before = tracefile.size_of(trace)
     with tempfile.TemporaryDirectory(prefix="stepscope-", ignore_cleanup_errors=True) as folder:
         environment = {**os.environ, **tracefile.recording_variables(trace, values), tracefile.STATUS_VARIABLE: folder}
         process = subprocess.Popen(command, env=environment, close_fds=False)
         # The terminal sends Ctrl-C to the command as well, and it is the command's to handle.
         signal.signal(signal.SIGINT, lambda *_: None if _in_foreground() else process.send_signal(signal.SIGINT))
-        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        for name in ("SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda number, _: process.send_signal(number))
         status = process.wait()
         reports = [file.read_text(encoding="utf-8") for file in Path(folder).iterdir()]
-    return (128 - status if status < 0 else status), _explain(reports)
+    remarks = _explain(reports)
+    if not remarks and tracefile.size_of(trace) == size_before:
+        remarks = ["No run was recorded: the program imported LangGraph, but called no graph."]
+    return (128 - status if status < 0 else status), remarks
 
 
 def _in_foreground() -> bool:

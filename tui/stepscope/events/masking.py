@@ -2,9 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
+from urllib.parse import quote
 
 from stepscope.events.values import MASK
 
@@ -13,20 +16,32 @@ MAX_LEARNED_SECRETS = 512  # keeps a server's memory flat
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORDS = {"password", "passwords", "passwd", "passphrase", "secret", "secrets", "credential", "credentials"}
-_SECRET_ENDINGS = re.compile(
-    r"(?:^|_)(?:(?:api|access|private|secret|signing|encryption|license|auth|master|session)_?keys?"
-    r"|(?:access|refresh|auth|api|bearer|session)_?tokens?|token|authorization|auth|cookies?|bearer|jwt)$"
+_CREDENTIAL = re.compile(
+    r"(?:^|_)(?:(?:api|access|private|secret|signing|encryption|license|auth|master|session|subscription)_?keys?"
+    r"|(?:access|refresh|auth|api|bearer|session)_?tokens?|(?:openai|anthropic|stripe)_key|db_pass|db_pwd)(?:_|$)"
 )
-_ABOUT_A_SECRET = {"file", "path", "dir", "name", "id", "count", "length", "url", "type", "policy", "prompt"}
+# Ordinary data goes by these names too: a model's token, or a manager's authorization.
+_EVERYDAY_ENDINGS = {"token", "authorization", "auth", "cookie", "cookies", "bearer", "jwt"}
+_HARMLESS_TOKEN = re.compile(r"(?:^|_)(?:[be]os|pad|unk|sep|cls|mask|stop|first|last|next|page|per)_token$")
+_ABOUT_A_SECRET = {
+    *("file", "path", "dir", "directory", "name", "id", "count", "length", "url", "type", "policy", "prompt"),
+    *("at", "expires", "expiry", "status", "strength", "required", "rules", "steps", "email", "error", "usage"),
+}
 _SECRET_VARIABLE_ENDINGS = ("_KEY", "_PASS", "_PWD", "_PAT", "PASSWORD", "TOKEN", "SECRET")
+_BESIDE_A_SECRET = re.compile("user|login|host|region|scope|account|domain|ur[il]|(?:name|id|type|email|path)$", re.I)
 
-URL_PASSWORD = r"(://[^/\s:@\"]{0,256}:)[^/\s\"]{1,256}@"
+# Digits and then a query are a port, not the start of a password.
+URL_PASSWORD = r"(://[^/\s:@\"]{0,256}:)(?!\d{1,5}[?#,;])([^/\s\"]{1,4096})@"
 _URL_PASSWORD = re.compile(URL_PASSWORD)
 _ASSIGNMENT = re.compile(
-    r"""\b([\w-]{3,64})(['"]?(?:: ?| ?= ?))(?=('[^'\n]*'|"[^"\n]*"|(?:Bearer |Basic )?[^\s,;&)}]+))"""
+    r"""\b([\w-]{3,64})(['"]?(?:: ?| ?= ?))(?=(b?'[^'\n]*'|b?"[^"\n]*"|(?:Bearer |Basic )?[^\s,;&)}]+))"""
 )
+_PIECE = re.compile(r"[!-~]{16,}")
+_MAX_PIECES = 100
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NO_VALUE = {"None": None, "null": None, "True": True, "False": False, "true": True, "false": False}
 
-Secrecy = Literal["none", "unless-number", "always"]
+Secrecy = Literal["none", "everyday", "unless-number", "always"]
 
 
 @lru_cache(maxsize=4096)
@@ -37,9 +52,10 @@ def secrecy(name: str) -> Secrecy:
         return "none"
     if words[-1] in _SECRET_WORDS:
         return "always"
-    if _SECRET_ENDINGS.search("_".join(words)) or not _SECRET_WORDS.isdisjoint(words):
+    joined = "_".join(words)
+    if _CREDENTIAL.search(joined) or not _SECRET_WORDS.isdisjoint(words):
         return "unless-number"
-    return "none"
+    return "everyday" if words[-1] in _EVERYDAY_ENDINGS and not _HARMLESS_TOKEN.search(joined) else "none"
 
 
 def is_secret(name: str, value: object) -> bool:
@@ -51,38 +67,74 @@ def is_secret(name: str, value: object) -> bool:
     return level == "always" or type(value) not in (int, float)
 
 
+def _reads_as_words(text: str) -> bool:
+    return all(
+        word.isalpha() and len(word) < 20 and (word[1:].islower() or word.isupper())
+        for word in text.replace("_", " ").split()
+    )
+
+
+def _spellings(text: str) -> Iterator[str]:
+    """As it is, as `repr` and URLs write it, and in the pieces that logs and streamed text break it into."""
+    text = text.strip()
+    if len(text) >= MIN_SECRET_LENGTH:
+        yield from (text, repr(text)[1:-1], quote(text, safe="", errors="replace"))
+        yield from (piece for piece in _PIECE.findall(text)[:_MAX_PIECES] if not _reads_as_words(piece))
+
+
 class Secrets:
     """The secret texts seen so far, to be masked wherever they turn up again."""
 
     def __init__(self) -> None:
+        self._environment_seen: object = None
         self._from_environment: set[str] = set()
-        self._learned: dict[str, None] = {}
+        self._learned: OrderedDict[str, tuple[str, ...]] = OrderedDict()
 
     def read_environment(self, environment: Mapping[str, str] = os.environ) -> None:
+        raw = dict(getattr(environment, "_data", environment))  # undecoded, and so quick to compare
+        if raw == self._environment_seen:
+            return
         for name in list(environment):
+            text = environment.get(name, "")
             if secrecy(name) != "none" or name.endswith(_SECRET_VARIABLE_ENDINGS):
-                text = environment.get(name, "")
-                if len(text) >= MIN_SECRET_LENGTH:
-                    self._from_environment.add(text)
+                self._from_environment.update(_spellings(text))
+            elif (url := _URL_PASSWORD.search(text)) and not _reads_as_words(url[2]):
+                self._from_environment.update(_spellings(url[2]))
+        self._environment_seen = raw
 
     def learn(self, name: str, value: object) -> None:
         """Remember the text of a value that was found under a credential-like name."""
-        parts = list(value.values()) if type(value) is dict else value if type(value) is list else [value]
+        words_too = secrecy(name) != "everyday"
+        if type(value) is dict:
+            words_too = False
+            parts = [
+                item for key, item in value.copy().items() if type(key) is str and not _BESIDE_A_SECRET.search(key)
+            ]
+        else:
+            parts = list(value) if type(value) is list or type(value) is tuple else [value]
         for part in parts:
-            if type(part) is not str:
-                continue
-            text = part.removeprefix("Bearer ").removeprefix("Basic ")
-            # A plain word under `token` is far more likely a model's token than a credential.
-            if len(text) >= MIN_SECRET_LENGTH and not (name == "token" and text.strip().isalpha()):
-                self._learned[text] = None
-        for oldest in list(self._learned)[:-MAX_LEARNED_SECRETS]:
-            self._learned.pop(oldest, None)
+            if type(part) is bytes:
+                part = repr(part)[2:-1]
+            if isinstance(part, str):
+                text = str.removeprefix(part, "Bearer ").removeprefix("Basic ")
+                if len(text) >= MIN_SECRET_LENGTH and (words_too or not _reads_as_words(text)):
+                    self._remember(text)
+
+    def _remember(self, text: str) -> None:
+        with suppress(KeyError):
+            self._learned.move_to_end(text)  # a secret that is in use is never the oldest
+            return
+        self._learned[text] = tuple(set(_spellings(text)))
+        if len(self._learned) > MAX_LEARNED_SECRETS:
+            self._learned.popitem(last=False)
 
     def texts(self) -> list[str]:
         """Longest first, so that a secret that contains another is masked whole."""
-        return sorted([*self._from_environment, *self._learned], key=len, reverse=True)
+        learned = list(dict.values(self._learned))  # atomic, so other threads may be learning
+        return sorted(self._from_environment.union(*learned), key=len, reverse=True)
 
     def mask(self, text: str) -> str:
+        self.read_environment()
         return mask_known(text, self.texts())
 
 
@@ -100,10 +152,15 @@ def mask_assignments(text: str) -> str:
     pieces, done = [], 0
     for match in _ASSIGNMENT.finditer(text):
         name, separator, value = match.groups()
-        quoted = value[0] in "'\""
+        level = secrecy(name)
+        if level == "none" or match.start() < done:
+            continue
+        quote_mark = value[-1] if value[-1] in "'\"" and value.lstrip("b")[0] == value[-1] else ""
         # In prose, "token: hello" assigns nothing; in source, neither does "token = fetch()".
-        assigned = quoted or separator == "=" or secrecy(name) == "always" or value.startswith(("Bearer ", "Basic "))
-        if assigned and match.start() >= done and is_secret(name, 0 if value.isdigit() else value.strip("'\"")):
-            pieces += [text[done : match.end()], f"{value[0]}{MASK}{value[0]}" if quoted else MASK]
+        loose = separator.startswith(" ") or (level == "everyday" and ":" in separator and _reads_as_words(value))
+        assigned = quote_mark or level == "always" or value.startswith(("Bearer ", "Basic ")) or not loose
+        meant = 0 if _NUMBER.fullmatch(value) else _NO_VALUE.get(value, value.strip("'\""))
+        if assigned and is_secret(name, meant):
+            pieces += [text[done : match.end()], f"{quote_mark}{MASK}{quote_mark}"]
             done = match.end() + len(value)
     return "".join([*pieces, text[done:]])

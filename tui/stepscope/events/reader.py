@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from stepscope.events.schema import FORMAT_VERSION, Batch, Event
-from stepscope.events.tracefile import TraceError, files_of
+from stepscope.events.tracefile import TraceError, files_of, size_of
 
 CHUNK_BYTES = 32_768  # small enough to fold between two frames
 
@@ -27,6 +27,7 @@ class LineDecoder:
         self._lines_read = 0
         self._batch: Batch | None = None
         self._too_new = False
+        self._at_last_line = False
 
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that this chunk completes, led by the batch that they belong to."""
@@ -45,6 +46,7 @@ class LineDecoder:
         return events
 
     def finish(self) -> list[Event]:
+        self._at_last_line = True
         return self.feed(b"\n") if any(self._unfinished) else []
 
     def _decode(self, lines: bytes) -> list[Event]:
@@ -69,12 +71,19 @@ class LineDecoder:
         try:
             event: Event = _DECODER.decode(line)
         except (ValueError, RecursionError) as error:
-            self._complain(f"{self.name}, line {number}: not a Stepscope event ({error}).")
+            self._complain(f"{self.name}, line {number}: {self._diagnosis(line, error)}.")
             # A process that was killed in mid-line leaves the next batch's first line stuck to its last.
             stuck = _BATCH.match(line, max(line.rfind(b'["stepscope"'), 0))
             return self._open_batch(stuck, number) if stuck else None
         self.recognised = True
         return event
+
+    def _diagnosis(self, line: bytes, error: Exception) -> str:
+        if self._at_last_line and self._batch and line.startswith(b"["):
+            return "cut short, as when a program is killed or a disk is full"
+        if isinstance(error, UnicodeDecodeError) or b"\0" in line:
+            return "not UTF-8 text"
+        return f"not a Stepscope event ({str(error)[:200]})"
 
     def _open_batch(self, opening: re.Match[bytes], number: int) -> Batch | None:
         version = int(opening[1])
@@ -108,11 +117,14 @@ class TraceReader:
         return any(decoder.recognised for decoder in self._decoders.values())
 
     def size(self) -> int:
-        return sum(path.stat().st_size for path in files_of(self.trace) if path.exists())
+        return size_of(self.trace)
 
     def read(self) -> Iterator[list[Event]]:
         for path in files_of(self.trace):
-            decoder = self._decoders.setdefault(path, LineDecoder(path.name, self._complain))
+            if path not in self._decoders:
+                name = path.name if path == self.trace else str(path.relative_to(self.trace))
+                self._decoders[path] = LineDecoder(name, self._complain)
+            decoder = self._decoders[path]
             try:
                 with path.open("rb") as file:
                     file.seek(self._offsets.setdefault(path, 0))

@@ -14,6 +14,7 @@ import types
 import uuid
 from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -22,12 +23,15 @@ from stepscope.events.masking import SECRETS, is_secret, secrecy
 from stepscope.events.values import CUT, MASK, OPAQUE, PAIRS, SET, TAG, TEXT, Value
 
 MAX_TEXT = 16_000_000  # characters in one string
+MAX_ALL_TEXT = 128_000_000  # in the long strings of one value together; a list may hold one many times
 MAX_PARTS = 1_000_000  # items, at every depth together, in one value
+SEARCHED_PARTS = 1_000  # of a value that is only searched for secrets
 MAX_DEPTH = 64
 MAX_BINARY = 1_000  # bytes, or numbers of an array
 MAX_OBJECT_DEPTH = 3  # objects with no declared fields are often clients, which lead on to half the process
 MAX_INTEGER = 10**1000
 
+_SHORT_TEXT = 1_000
 _KNOWN_BY_TEXT = (
     *(datetime.datetime, datetime.date, datetime.time, datetime.timedelta),
     *(decimal.Decimal, fractions.Fraction, complex, range, uuid.UUID, pathlib.PurePath),
@@ -38,20 +42,19 @@ _CODE = (type, types.FunctionType, types.MethodType, types.BuiltinFunctionType, 
 class Snapshotter:
     """Takes snapshots within one shared limit on size, and notes what they cost."""
 
-    __slots__ = ("_objects", "_path", "parts", "plain")
+    __slots__ = ("_objects", "_path", "_text", "parts", "plain")
 
     def __init__(self) -> None:
         self.parts = 0
         self.plain = True  # the snapshots compare equal to the live values
         self._path: list[int] = []
-        self._objects = 0
+        self._objects = self._text = 0
 
     def take(self, value: Any) -> Value:
         kind: Any = type(value)
         if kind is str:
-            if len(value) <= MAX_TEXT:
-                return value
-        elif kind is int:
+            return value if len(value) <= _SHORT_TEXT else _string(self, value)
+        if kind is int:
             if -MAX_INTEGER < value < MAX_INTEGER:
                 return value
         elif value is None or kind is bool or (kind is float and math.isfinite(value)):
@@ -128,6 +131,13 @@ def snapshot(value: Any) -> Value:
     return Snapshotter().take(value)
 
 
+def learn_secrets(value: Any) -> None:
+    """Look through a value that is not recorded, so that its secrets are masked if a node prints or writes them."""
+    taker = Snapshotter()
+    taker.parts = MAX_PARTS - SEARCHED_PARTS
+    taker.take(value)
+
+
 def _text(value: object, text: str) -> Value:
     return {TAG: TEXT, "type": type(value).__name__, "text": text}
 
@@ -138,10 +148,12 @@ def _opaque(_: Snapshotter, value: Any) -> Value:
 
 def _string(taker: Snapshotter, value: str) -> Value:
     text = str.__str__(value)
-    if len(text) <= MAX_TEXT:
+    room = min(MAX_TEXT, max(MAX_ALL_TEXT - taker._text, _SHORT_TEXT))
+    taker._text += min(len(text), room)
+    if len(text) <= room:
         return text
     # Masked before it is cut, or the cut could leave the first half of a secret.
-    return taker._cut(f"{len(text):,} characters in all", start=SECRETS.mask(text[: MAX_TEXT + 10_000])[:MAX_TEXT])
+    return taker._cut(f"{len(text):,} characters in all", start=SECRETS.mask(text[: room + 10_000])[:room])
 
 
 def _integer(taker: Snapshotter, value: int) -> Value:
@@ -199,8 +211,18 @@ def _named(names: Iterable[str]) -> "Reader":
     return lambda taker, value: taker._record(value, {name: getattr(value, name, None) for name in names})
 
 
+@lru_cache(maxsize=1024)
+def _slots_of(kind: type) -> list[tuple[str, Any]]:
+    members = (member for base in kind.__mro__ if "__slots__" in vars(base) for member in vars(base).items())
+    return [(name, slot) for name, slot in members if type(slot) is types.MemberDescriptorType]
+
+
 def _object(taker: Snapshotter, value: Any) -> Value:
-    fields = {name: item for name, item in vars(value).copy().items() if not name.startswith("_")}
+    fields = dict(vars(value)) if type(value).__dictoffset__ else {}
+    for name, slot in _slots_of(type(value)):  # type: ignore[arg-type]
+        with suppress(AttributeError):
+            fields[name] = slot.__get__(value)
+    fields = {name: item for name, item in fields.items() if not name.startswith("_")}
     if not fields or taker._objects >= MAX_OBJECT_DEPTH:
         return _opaque(taker, value)
     taker._objects += 1
@@ -216,7 +238,7 @@ _READERS: list[tuple[type | tuple[type, ...], Reader]] = [
     (str, _string),
     (int, _integer),
     (float, _real),
-    (enum.Enum, lambda _, value: _text(value, value.name)),
+    (enum.Enum, lambda _, value: _text(value, str(value._name_))),
     ((bytes, bytearray), _binary),
     (dict, lambda taker, value: taker._mapping(dict(dict.items(value)))),
     (list, lambda taker, value: taker._items(list.copy(value))),

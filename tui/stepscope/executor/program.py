@@ -12,7 +12,7 @@ from msgspec import UNSET
 
 from stepscope.events.commands import Load
 from stepscope.events.schema import Loaded, LoadFailed, Mode
-from stepscope.events.snapshot import snapshot
+from stepscope.events.snapshot import learn_secrets, snapshot
 from stepscope.executor import checkpointers
 from stepscope.executor.builder import Builder
 from stepscope.executor.finder import LoadError, find
@@ -33,7 +33,7 @@ class Program:
             substitute_checkpointers(protect, Patches())
         module = import_target(target)
         self.config: Any = dict(getattr(module, "SAMPLE_CONFIG", {}) if load.config is None else load.config)
-        snapshot([self.config, load.context])  # learns their secrets, before a factory or a node can print one
+        learn_secrets([self.config, load.context])  # before a factory can print one
         if target.served:
             self._name_thread()
         store = InMemoryStore() if target.served else None

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from stepscope.events.schema import Logged, LogSource
+from stepscope.events.snapshot import learn_secrets
 from stepscope.probe.context import CURRENT_TASK, guarded, now
 from stepscope.probe.frames import MAX_MESSAGE, free_text
 from stepscope.probe.patches import Patches
@@ -69,6 +70,7 @@ def finish_lines(watch: "TaskWatch") -> None:
 def tap_stream_writer(runtime: Any) -> None:
     # A subgraph may have inherited its parent's writer, tap and all.
     if getattr(runtime.stream_writer, "func", None) is not _write_to_stream:
+        learn_secrets(runtime.context)  # the context is not recorded, but nodes log what is in it
         object.__setattr__(runtime, "stream_writer", partial(_write_to_stream, runtime.stream_writer))
 
 

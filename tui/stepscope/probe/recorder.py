@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import count
 from typing import Any, Protocol
@@ -127,8 +128,9 @@ class Recorder:
     def _give_up(self, error: Exception) -> None:
         """Events build on earlier ones, so after a gap the rest would mislead."""
         self._write = lambda process, lines: None
-        if sys.__stderr__ and not sys.__stderr__.closed and not isinstance(error, BrokenPipeError):
-            sys.__stderr__.write(f"stepscope: the recording has stopped, and the program goes on: {error}\n")
+        if sys.__stderr__ and not isinstance(error, BrokenPipeError):
+            with suppress(OSError, ValueError):  # it may be closed, or on the same full disk
+                sys.__stderr__.write(f"stepscope: the recording has stopped, and the program goes on: {error}\n")
 
     def _keep_flushing(self) -> None:
         while not self._closed.wait(TICK_SECONDS):

@@ -3,6 +3,7 @@
 It must work in any interpreter, with or without Stepscope, and must not import LangGraph before the program does.
 """
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -14,8 +15,10 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 def _report(status: str) -> None:
     """Leave word for `stepscope record`, which explains an empty trace."""
     folder = os.environ.get("STEPSCOPE_STATUS")
-    if folder and os.path.isdir(folder):
-        with open(os.path.join(folder, str(os.getpid())), "w", encoding="utf-8") as file:
+    if folder:
+        name = os.path.join(folder, str(os.getpid()))
+        # The folder is gone once the command has ended, and closed to a process that has changed its user.
+        with contextlib.suppress(OSError), open(name, "w", encoding="utf-8") as file:
             file.write(status)
 
 
