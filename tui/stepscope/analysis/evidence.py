@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from stepscope.analysis.wording import count, names
-from stepscope.events.topology import START, GraphInfo
+from stepscope.events.topology import START
 from stepscope.events.values import SET, Value, tag_of
 from stepscope.model import Call, Run, Step, Task
 
@@ -86,10 +86,12 @@ def failed_inside(task: Task) -> bool:
     return bool(inner and task.error and inner.type == task.error.type)
 
 
-def leads_to(graph: GraphInfo, source: str, target: str, avoiding: Collection[str] = ()) -> bool:
+def leads_to(call: Call, source: str, target: str, avoiding: Collection[str] = ()) -> bool:
+    """By the declared edges or those taken, since a router need not declare its targets."""
+    edges = {*((edge.source, edge.target) for edge in call.graph.edges), *call.crossings}
     seen, frontier = {source, *avoiding}, {source}
     while frontier:
-        reached = {edge.target for edge in graph.edges if edge.source in frontier}
+        reached = {head for tail, head in edges if tail in frontier}
         if target in reached:
             return True
         frontier = reached - seen

@@ -8,6 +8,7 @@ from stepscope.model import Call, Run, Step, Task
 
 Severity = Literal["error", "warning", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
+MOST_OF_A_KIND = 50  # keys and targets may come from data, without end; any more count as repeats of the last
 
 
 @dataclass(eq=False)
@@ -56,6 +57,7 @@ class Rule:
         self.run = run
         self.runs = runs
         self._ledger = ledger
+        self._made: list[Finding] = []
 
     def on_step(self, step: Step) -> None:
         """A step has closed."""
@@ -66,6 +68,8 @@ class Rule:
     def repeats(self, step: Step | None, subject: Hashable, tasks: Iterable[Task] = (), times: int = 1) -> bool:
         """If this was reported before, count it again, which spares working out its message."""
         finding = self._ledger.by_subject.get(self._filed_under(step, subject))
+        if finding is None and len(self._made) >= MOST_OF_A_KIND:
+            finding = self._made[-1]
         if finding:
             finding.count += times
             self._ledger.mark(finding, tasks)
@@ -88,6 +92,7 @@ class Rule:
             return
         named = list(dict.fromkeys((task.node for task in tasks) if nodes is None else nodes))
         finding = Finding(self.code, self.severity, named, message, fix, step, [], key, times)
+        self._made.append(finding)
         self._ledger.add(self._filed_under(step, subject), finding)
         self._ledger.mark(finding, tasks)
 

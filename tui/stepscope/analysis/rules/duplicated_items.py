@@ -52,7 +52,9 @@ class DuplicatedItems(Rule):
         written = fold.written
         if fold.write.echo == "same" or _passed_through_subgraph(fold, old):
             return True
-        if any(item != written[0] for item in written):
+        # A node that hands back a string hands back that very object, however it copies the list.
+        made_anew = fold.write.echo == "no" and fold.task.node != START and all(type(item) is str for item in old)
+        if not made_anew and any(item != written[0] for item in written):
             if len(written) > len(old):
                 return True
             # The list is copied exactly. That is natural only if one earlier write made all of it.

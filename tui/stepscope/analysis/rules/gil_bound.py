@@ -32,6 +32,6 @@ class GilBound(Rule):
                 frozenset(task.node for task in tasks),
                 tasks,
                 f"{who(tasks)} computed for {duration(cpu)} in all in {step_name(step)}, and took {duration(elapsed)} "
-                "side by side: no less than one after another would, since threads take turns with the GIL.",
+                "side by side. Threads take turns with the GIL, so none of that computing overlapped.",
                 "Move the computing to a process pool, or to a library that releases the GIL. `async` will not help.",
             )

@@ -43,12 +43,12 @@ class JoinTwice(Rule):
             return
         consequences = _set_off_by(first, second.step)
         late_nodes = sorted({task.node for task in late if task not in consequences})
-        graph, node, early = first.step.call.graph, first.node, sorted(arrived)
+        call, node, early = first.step.call, first.node, sorted(arrived)
         # The stages of one cycle that each report to a side node are not branches of a fork.
         late_nodes = [
             name
             for name in late_nodes
-            if not any(leads_to(graph, name, one, [node]) and leads_to(graph, one, name, [node]) for one in early)
+            if not any(leads_to(call, name, one, [node]) and leads_to(call, one, name, [node]) for one in early)
         ]
         if not late_nodes:
             return

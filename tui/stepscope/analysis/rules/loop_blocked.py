@@ -1,6 +1,7 @@
 """An async node that kept the event loop to itself."""
 
 from functools import cached_property
+from pathlib import PureWindowsPath  # reads either separator, and a trace may come from any system
 
 from stepscope.analysis import cues
 from stepscope.analysis.concurrency import body_span
@@ -63,7 +64,7 @@ class LoopBlocked(Rule):
         message = (
             f"{who(culprits)} held the event loop for {'at least ' if worst.cpu is None else ''}"
             f"{duration(sum(totals.values()))}{' in all' if len(culprits) > 1 else ''} in {step_name(step)}"
-            f"{f', at {worst.where}' if worst.where else ''}."
+            f"{f', at {PureWindowsPath(worst.where).name}' if worst.where else ''}."
         )
         message += f" {who(stalled)} had to wait." if stalled else " Nothing else on the loop could run meanwhile."
         if (worst.cpu or 0) > _length(worst) / 2:

@@ -19,9 +19,14 @@ from stepscope.events.values import SET, TEXT, Value, tag_of
 from stepscope.model import Fold, Merge, Step
 
 LOOK_BACK = 8  # earlier writes to the key, for more of the reducer's behaviour
-REPLACING_WORDS = {"last", "latest", "newest", "new", "replace", "overwrite", "override", "right", "second", "recent"}
-CHOOSING_WORDS = {"max", "min", "maximum", "minimum", "best", "worst", "highest", "lowest", "longest", "shortest"}
-COMBINING_WORDS = {"operator", "merge", "union", "messages"}
+# What a reducer's name, split into words, says about it.
+REPLACES = re.compile(r"\b(last|new|replac\w+|over(write|ride)|right|second)\b")
+MAY_GO_BY_DATE = re.compile(r"\b(latest|newe(r|st)|recent)\b")
+CHOOSES_OR_COMBINES = re.compile(
+    r"\b(m(ax|in)(imum)?|best|better|wors[et]|top|(high|low|long|short|larg|small|great)e(r|st)|priority|sever\w+"
+    r"|operator|merge|union|messages)\b"
+)
+DATED_FIELD = re.compile(r"^(ts?|at|seq)$|_at$|time|date|version")
 
 
 class LostWrite(Rule):
@@ -57,13 +62,13 @@ class LostWrite(Rule):
         identity = (id(merge.step.call.graph), merge.key)
         if identity in self._cleared:
             return
-        words = set(re.findall("[a-z]+", re.sub("([A-Z])", r"_\1", merge.info.reducer or "").lower()))
-        held = None if words & (CHOOSING_WORDS | COMBINING_WORDS) else _values_if_replaced(merge)
+        name = (merge.info.reducer or "").replace("_", " ").lower()
+        held = None if CHOOSES_OR_COMBINES.search(name) else _values_if_replaced(merge)
         if held is None:
             self._cleared.add(identity)
             return
         folds = [fold for fold in merge.folds if not is_empty(fold.written)]
-        if not folds or (_may_be_chosen(held) and not words & REPLACING_WORDS):
+        if not folds or (_may_be_chosen(held) and not _says_it_replaces(name, held[-1])):
             return
         winner = merge.folds[-1] if merge.folds[-1].written == held[-1] else folds[-1]
         if lost := [fold for fold in folds if fold.task is not winner.task and not _within(fold.written, held[-1])]:
@@ -99,6 +104,14 @@ def _values_if_replaced(merge: Merge) -> list[Value] | None:
         elif not is_empty(entry.written):
             return None
     return held
+
+
+def _says_it_replaces(name: str, value: Value) -> bool:
+    if type(value) is dict:
+        dated = tag_of(value) == TEXT or any(DATED_FIELD.search(field) for field in value)
+    else:
+        dated = type(value) is list or (type(value) is str and value[:1].isdigit())
+    return bool(REPLACES.search(name) or (MAY_GO_BY_DATE.search(name) and not dated))
 
 
 def _may_be_chosen(held: list[Value]) -> bool:

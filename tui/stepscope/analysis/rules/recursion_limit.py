@@ -39,13 +39,16 @@ class RecursionLimit(Rule):
             fix += ", or raise `recursion_limit` if it needs more laps." if deciders else "."
         else:
             message += " The state had stopped changing."
-            fix += "; a higher limit will not help."
+            fix += "; a higher limit helps only if it waits for something outside the state."
         if self.run.has_values and (reset := _failed_reset(lap)):
             key, empty = reset.write.key, preview(reset.written)
             message += (
                 f" `{reset.task.node}` wrote {empty} to `{key}`, which its reducer merged instead of clearing it."
             )
             fix += f" To clear `{key}`, write `Overwrite({empty})`."
+        if cached := [task.node for task in tasks if task.outcome == "cached" and task.info.routers]:
+            message += f" {names(cached)} came from the cache, which replays the router's first choice too."
+            fix = f"Move the conditional edge from {names(cached)} to a node that is not cached."
         self.report(last, None, tasks, message, fix, key=key)
 
 

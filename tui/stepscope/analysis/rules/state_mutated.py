@@ -44,13 +44,13 @@ class StateMutated(Rule):
 
     def _check(self, change: StateChange) -> None:
         call, key = change.call, change.key
-        if change.cause != "mutated" or call.graph.key(key).channel == "UntrackedValue":
+        if change.cause != "mutated" or call.graph.key(key).channel == "UntrackedValue" or _was_written_back(change):
             return
         suspects = _suspects(change)
         if any((task, key) in self._blamed_within for task in suspects):
             self._blame_within(call, key)
             return
-        if not suspects or _was_written_back(change, suspects):
+        if not suspects:
             return
         history = call.history(key)
         before, after = history.value(change.version - 1), history.value(change.version)
@@ -129,12 +129,12 @@ def _suspects(change: StateChange) -> list[Task]:
     return sorted(found, key=lambda task: (task.node == START, task.until > change.t, -task.until))
 
 
-def _was_written_back(change: StateChange, suspects: list[Task]) -> bool:
+def _was_written_back(change: StateChange) -> bool:
     """`x = state["l"]; x.append(1); return {"l": x}` does no harm to a key with no reducer, unless it is retried."""
-    if change.call.graph.key(change.key).reducer:
+    step = change.step
+    if step is None or step.is_input or change.call.graph.key(change.key).reducer:
         return False
-    writers = [task for task in suspects if task.step is change.step and task.node != START]
-    return any(task.tries == 1 and write.key == change.key for task in writers for write in task.writes)
+    return any(task.tries == 1 and write.key == change.key for task in step.tasks for write in task.writes)
 
 
 def _folds_around(change: StateChange) -> list[Fold]:
@@ -166,12 +166,16 @@ def _applied_twice(fold: Fold, edits: list[Edit]) -> Edit | None:
 def _accounts_for(fold: Fold, edit: Edit, change: StateChange) -> bool:
     if fold.task.tries > 1 and edit.added:
         return False
-    # A long write is recorded as "the old items and these", so an edit inside an old item is not in its snapshot.
-    if fold.write.echo != "no" or fold.write.base or fold.via == "overwrite" or carries(fold.written, edit):
-        return fold.task.node != START or carries(fold.written, edit)
+    merged_before = fold.version < change.version
+    # An earlier write explains only what its own merge failed to show.
+    if carries(fold.written, edit) and not (merged_before and carries(fold.after, edit)):
+        return True
+    # A long write is recorded as "the old items and these", so an edit inside an old item may not be in its snapshot.
+    if fold.write.echo != "no" or fold.write.base or (fold.via == "overwrite" and not merged_before):
+        return fold.task.node != START
     if fold.via == "replace" or fold.task.step.call.graph.key(change.key).reducer in NEVER_IN_PLACE:
         return False
-    return _merged_out_of_sight(fold, edit) if fold.version < change.version else _previewed(fold)
+    return _merged_out_of_sight(fold, edit) if merged_before else _previewed(fold)
 
 
 def _merged_out_of_sight(fold: Fold, edit: Edit) -> bool:
