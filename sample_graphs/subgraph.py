@@ -3,7 +3,7 @@
 The node `write` is a whole graph of two steps. It runs beside the ordinary node `illustrate`.
 
 Look for: the subgraph's steps nest inside one task of the outer step, with barriers and a state of their own. They
-take the fast path on the thread that `write` was given. Only `text` comes back out; `outline` stays inside.
+take the fast path although the outer step cannot. Only `text` comes back out; `outline` stays inside.
 
 Try: n runs the whole subgraph as part of one step, and i steps into it. b sets a breakpoint on a node.
 """

@@ -36,7 +36,7 @@ def add_batch(before, writes):
 
 def through(channel, *written):
     """The writers share a step. Two more steps follow, in which the key may expire or appear."""
-    schema = TypedDict("Keyed", {"key": Annotated[list, channel], "n": int})
+    schema = TypedDict("Keyed", {"key": Annotated[list, channel], "n": int})  # noqa: UP013
     writers = {f"w{at}": lambda state, value=value: {"key": value} for at, value in enumerate(written)}
     builder = side_by_side(schema, **writers)
     builder.add_sequence([("next", lambda state: {"n": 1}), ("last", lambda state: {"n": 2})])
@@ -84,6 +84,16 @@ def test_a_transcript(mode):
     run = agreed(graph, {"n": 0}, mode)
     assert states_of(run) == chunks_of(graph, {"n": 0}, mode, stream_mode="values")
     assert [fold.via for fold in folds_of(run.steps[1], "key")] == ["batch", "batch"]
+
+
+@since_1_3
+def test_a_write_that_a_transcript_ignores_is_no_output(mode):
+    from langgraph.channels.transcript import TranscriptChannel
+
+    class Chat(TypedDict):
+        messages: Annotated[list, TranscriptChannel(list)]
+
+    assert agreed(line(Chat, a=lambda state: None).compile(), {"messages": []}, mode).root.output is None
 
 
 def test_a_delta_channel_is_loaded_from_its_checkpoints(mode):

@@ -126,7 +126,7 @@ def test_an_iterator_in_the_state_is_not_consumed(mode):
 @pytest.mark.parametrize(("empty", "filled"), [([], ["hunter2"]), ({}, {"db": "hunter2"})])
 def test_a_secret_key_that_starts_empty_is_masked_once_it_is_filled(empty, filled, tmp_path):
     reducer = operator.add if empty == [] else operator.or_
-    schema = TypedDict("Vault", {"credentials": Annotated[type(empty), reducer]})
+    schema = TypedDict("Vault", {"credentials": Annotated[type(empty), reducer]})  # noqa: UP013
     with stepscope.record(tmp_path / "run.jsonl"):
         line(schema, a=lambda state: {"credentials": filled}).compile().invoke({})
     assert "hunter2" not in (tmp_path / "run.jsonl").read_text()

@@ -256,6 +256,8 @@ class CallEnded(Row, tag="return"):
     waiting: list[Waiting] = []
     checkpoint: str | None = None
     raised: bool = False  # also true of a subgraph that passed an interrupt or a Command up to its parent
+    streamed: list[str] | None = None  # the ids of the questions that `invoke()` returns; None: all
+    updated: bool = True  # a merge updated an output key; a channel may ignore a write
 
 
 class SpanStarted(Row, tag="span"):

@@ -314,4 +314,5 @@ class Step(Part):
     @property
     def barrier(self) -> int:
         """When the last task ended, or the present."""
-        return self.last.until if self.last and self.finished >= len(self.tasks) else self.until
+        # A task may outlive a step that was cancelled.
+        return min(self.last.until, self.until) if self.last and self.finished >= len(self.tasks) else self.until

@@ -10,7 +10,7 @@ from msgspec import UNSET
 
 from stepscope.events.schema import CallOutcome, ErrorInfo, Mode, ProcessStarted, Question, Waiting
 from stepscope.events.topology import START, GraphInfo, NodeInfo
-from stepscope.events.values import Value
+from stepscope.events.values import Value, tag_of
 from stepscope.model.history import History
 from stepscope.model.parts import LogLine, Part, Save, StateChange, Step, Task, Thread
 
@@ -66,6 +66,8 @@ class Call(Part):
     checkpoint: str | None = None  # its last
     output_keys: str | list[str] | None = None  # the caller's own, in place of the graph's
     raised: bool = False
+    updated: bool = True  # a merge updated one of its output keys
+    streamed: list[str] | None = None  # the ids of the questions that its caller was told of
 
     @property
     def status(self) -> Status:
@@ -111,16 +113,20 @@ class Call(Part):
         names = self.graph.output if self.output_keys is None else self.output_keys
         keys = {names} if isinstance(names, str) else set(names)
         last = next((s for s in reversed(self.steps) if any(merge.key in keys for merge in s.merges)), None)
-        resumed = START in self.graph.nodes and not (self.steps and self.steps[0].is_input)
+        if START in self.graph.nodes:
+            resumed = not (self.steps and self.steps[0].is_input)
+        else:
+            resumed = self.checkpointer is not None and (self.input is None or tag_of(self.input) == "Command")
         output = None
-        if last or resumed or self.questions:
+        if (last and self.updated) or resumed or self.questions:
             final = self.state
             then = self.state_after(last) if last else final
             # Edits in place reach the caller too; values that expired later were handed over before they did.
             state = {key: final.get(key, value) for key, value in then.items() if key in keys}
             output = state.get(names) if isinstance(names, str) else state
         if self.questions:
-            pending = [{"value": question.value, "id": question.id} for question in self.questions]
+            values = {question.id: question.value for question in self.questions}
+            pending = [{"value": values.get(each), "id": each} for each in self.streamed or values]
             return {**(output if isinstance(output, dict) else {}), "__interrupt__": pending}
         return output
 

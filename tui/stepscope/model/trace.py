@@ -258,6 +258,7 @@ class Trace:
         call.end = max(call.run.clock(event.t), call.steps[-1].end or 0 if call.steps else 0)
         call.outcome, call.error, call.questions = event.outcome, event.error, event.questions
         call.waiting, call.checkpoint, call.raised = event.waiting, event.checkpoint, event.raised
+        call.streamed, call.updated = event.streamed, event.updated
         call.run.closed.append(call)
 
     def _on_span(self, event: ev.SpanStarted) -> None:

@@ -33,16 +33,22 @@ def _running() -> "TaskWatch":
     return CURRENT_TASK.get()  # type: ignore[return-value]
 
 
-@contextmanager
-def _hopped(step: Any) -> Generator[None]:
-    watch = _running()
-    watch.begin("executor", step)
-    watch.body_running = True
-    cpu = thread_time_ns()
-    try:
-        yield
-    finally:
-        watch.cpu += thread_time_ns() - cpu
+class _Hopped:
+    """Times a body on the executor's thread."""
+
+    __slots__ = ("cpu", "watch")
+
+    def __init__(self, step: Any) -> None:
+        self.watch = watch = _running()
+        watch.begin("executor", step)
+
+    def __enter__(self) -> None:
+        self.watch.body_running = True
+        self.cpu = thread_time_ns()
+
+    def __exit__(self, *_: object) -> None:
+        watch = self.watch
+        watch.cpu += thread_time_ns() - self.cpu
         watch.body_running = False
         watch.body_end = now()
         if watch.ended:
@@ -50,7 +56,7 @@ def _hopped(step: Any) -> Generator[None]:
 
 
 def _on_executor(step: Any, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    with _hopped(step):
+    with _Hopped(step):
         return function(*args, **kwargs)
 
 
@@ -197,7 +203,7 @@ def _timed_like(step: Any, function: Any) -> Callable[..., Any]:
         return _on_executor(step, function, *args, **kwargs)
 
     def generating(*args: Any, **kwargs: Any) -> Any:
-        with _hopped(step):
+        with _Hopped(step):
             yield from function(*args, **kwargs)
 
     return wraps(function)(generating if inspect.isgeneratorfunction(function) else plain)

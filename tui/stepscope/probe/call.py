@@ -54,6 +54,8 @@ class CallWatch:
         self.senders: list[int] = []
         self.described: set[str] = set()
         self.questions: list[Question] | None = None
+        self.streamed: list[str] = []  # the ids of the interrupts that the caller was told of, in that order
+        self.awaited_keys: set[str] | None = None  # the output keys, until a merge has updated one
         self.managed_keys: set[str] = set()
         self.channels: Any = None
         self.checkpointed: bool = False
@@ -104,13 +106,10 @@ class CallWatch:
         A wrapper around `stream()` would hear it too, but would add a frame that warnings then point at, and a
         second generator for asyncio to finalise.
         """
-        self.announce(
-            loop.config,
-            loop.input,
-            loop.stream.modes if loop.stream else (),
-            loop.checkpointer,
-            self._output_keys(loop),
-        )
+        output = self._output_keys(loop)
+        self.announce(loop.config, loop.input, loop.stream.modes if loop.stream else (), loop.checkpointer, output)
+        keys = output or self.graph.info.output
+        self.awaited_keys = {keys} if isinstance(keys, str) else set(keys)
         manager, loop_ref = loop.manager, weakref.ref(loop)
         for name in ("on_chain_end", "on_chain_error"):
             setattr(manager, name, partial(_on_end, self, loop_ref, weakref.WeakMethod(getattr(manager, name))))
@@ -170,9 +169,17 @@ class CallWatch:
         return None
 
     @guarded
+    def note_streamed(self, task: Any, interrupts: Any) -> None:
+        # That of a `@task` reaches the caller only by way of whoever waits for its result.
+        if task is not None and task.path[-1] is not True:
+            self.streamed += [each.id for each in interrupts]
+
+    @guarded
     def note_exit(self, error: BaseException | None) -> None:
         if isinstance(error, GraphInterrupt):
-            self.questions = questions_in(error, self.recorder)
+            # The engine gathers them from a set, and once for each task that one passed through.
+            by_id = {question.id: question for question in questions_in(error, self.recorder)}
+            self.questions = [by_id[each] for each in dict.fromkeys([*self.streamed, *by_id]) if each in by_id]
 
     @guarded
     def end(self, loop: Any, error: BaseException | None) -> None:
@@ -206,6 +213,8 @@ class CallWatch:
                 self._waiting_joins() if self.channels else [],
                 loop.checkpoint["id"] if self.checkpointed and hasattr(loop, "checkpoint") else None,
                 error is not None,
+                self.streamed,
+                self.awaited_keys is None,
             )
         )
         self.channels = self.last_prompt = None

@@ -23,6 +23,7 @@ from stepscope.probe.task import PLANNED, TaskWatch
 
 SUPPORTED = "1.2 and 1.3"
 _WATCH = "_stepscope"
+_INTERRUPT = "__interrupt__"
 
 
 class UnsupportedLangGraphError(Exception):
@@ -73,6 +74,15 @@ def _suppress_interrupt(original: Any) -> Any:
         return original(loop, kind, error, traceback)
 
     return on_exit
+
+
+def _output_writes(original: Any) -> Any:
+    def output_writes(loop: Any, task_id: str, writes: Any, *, cached: bool = False) -> Any:
+        if writes and writes[0][0] == _INTERRUPT and (call := getattr(loop, _WATCH, None)):
+            call.note_streamed(loop.tasks.get(task_id), writes[0][1])
+        return original(loop, task_id, writes, cached=cached)
+
+    return output_writes
 
 
 def _open_step(options: dict[str, Any]) -> StepWatch | None:
@@ -195,9 +205,9 @@ def _apply_writes(original: Any) -> Any:
         try:
             updated = original(checkpoint, channels, step.before_merge(tasks, channels) or tasks, *args)
         except BaseException as error:
-            step.after_merge(channels, error)
+            step.after_merge(channels, (), error)
             raise
-        step.after_merge(channels, None)
+        step.after_merge(channels, updated, None)
         return updated
 
     return apply_writes
@@ -212,6 +222,13 @@ def _add_task(loop: Any, task: Any, source: Any, is_call: bool) -> Any:
 
 def _accept_push(original: Any) -> Any:
     return lambda loop, task, *args, **kwargs: _add_task(loop, original(loop, task, *args, **kwargs), task, True)
+
+
+def _aaccept_push(original: Any) -> Any:
+    async def accept(loop: Any, task: Any, *args: Any, **kwargs: Any) -> Any:
+        return _add_task(loop, await original(loop, task, *args, **kwargs), task, True)
+
+    return accept
 
 
 def _schedule_handler(original: Any) -> Any:
@@ -268,7 +285,9 @@ def install(patches: Patches) -> None:
         (base, "__init__", _init),
         (base, "_first", _first),
         (base, "_suppress_interrupt", _suppress_interrupt),
-        (base, "accept_push", _accept_push),
+        (base, "output_writes", _output_writes),
+        (sync, "accept_push", _accept_push),
+        (asynchronous, "aaccept_push", _aaccept_push),
         (sync, "schedule_error_handler", _schedule_handler),
         (asynchronous, "aschedule_error_handler", _aschedule_handler),
         (sync, save, _save),

@@ -91,6 +91,8 @@ class StepWatch:
                 node = describe_node(task.name, task.proc)
                 node.max_attempts, node.cached = max_attempts(task.retry_policy), task.cache_key is not None
         recorder.emit(TasksAdded(self.id, now(), watch.id, [plan], node))
+        if task.writes:
+            watch.end_without_running()
 
     @guarded
     def before_merge(self, tasks: Any, channels: Any) -> Any:
@@ -120,13 +122,15 @@ class StepWatch:
         return tasks
 
     @guarded
-    def after_merge(self, channels: Any, error: BaseException | None) -> None:
+    def after_merge(self, channels: Any, updated: Any, error: BaseException | None) -> None:
         t, call, merges = now(), self.call, self.merges
         for merge in merges.values():
             merge.restore_reducer()
         if error is None:
             for merge in merges.values():
                 merge.finish(self.id, refused=False)
+            if call.awaited_keys and not call.awaited_keys.isdisjoint(updated):
+                call.awaited_keys = None
             for key in call.graph.fleeting_keys:
                 if key not in merges:
                     call.state.notice(key, channels[key], "expired")
