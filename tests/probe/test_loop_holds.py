@@ -1,6 +1,8 @@
 """Who held the event loop, and at which line."""
 
 import asyncio
+import subprocess
+import sys
 import time
 
 import pytest
@@ -78,3 +80,28 @@ def test_a_child_task_that_keeps_yielding_holds_the_loop_only_between_its_awaits
 def test_a_def_node_holds_no_loop_however_long_it_takes():
     task = task_of(observed(line(a=lambda state: time.sleep(0.05)).compile(), {}, "async"), "a")
     assert task.duration > LONG and not task.holds
+
+
+SAMPLING_AMID_GARBAGE = """
+import gc, sys, threading
+from stepscope.probe.sampler import _frame_of
+
+def sample():
+    for _ in range(3):
+        cycle = [threading.local()]
+        cycle.append(cycle)
+    del cycle
+    return _frame_of(threading.get_ident())
+
+for threshold in range(1, 30):
+    gc.set_threshold(threshold)
+    assert all(sample().f_code.co_filename for _ in range(200))
+gc.disable()
+sample()
+print(gc.isenabled())
+"""
+
+
+def test_sampling_cannot_deadlock_with_the_garbage_collector():
+    done = subprocess.run([sys.executable, "-c", SAMPLING_AMID_GARBAGE], capture_output=True, timeout=PATIENCE)
+    assert done.stdout.strip() == b"False", done.stderr

@@ -1,9 +1,13 @@
 """Look at the event loops from outside, to find the line that holds one and the holders that no wrapper sees."""
 
 import asyncio
+import gc
+import operator
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from stepscope.events.schema import LoopHeld
@@ -73,7 +77,17 @@ class Sampler:
 
 
 def _place(watched: WatchedLoop) -> str | None:
-    return place_in(sys._current_frames().get(watched.thread))
+    return place_in(_frame_of(watched.thread))
+
+
+def _frame_of(thread: int) -> FrameType | None:
+    if sys.version_info >= (3, 12) or not gc.isenabled():
+        return sys._current_frames().get(thread)
+    # Python 3.11 may collect garbage while it holds the lock on its threads, and deadlock (CPython's gh-106883).
+    # `map` makes the three calls with no bytecode between them, so no other thread finds the collector off.
+    calls: tuple[Callable[[], Any], ...] = (gc.disable, sys._current_frames, gc.enable)
+    frames: dict[int, FrameType] = list(map(operator.call, calls))[1]
+    return frames.get(thread)
 
 
 def _sample_child(watched: WatchedLoop) -> None:
