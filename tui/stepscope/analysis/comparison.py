@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from stepscope.analysis.explain import api_of
+from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import count, duration, names, preview
 from stepscope.events.changes import Amend, New, Pieces, Put
 from stepscope.events.values import TAG, Value, is_message
@@ -86,7 +87,7 @@ def _would_gain(tasks: list[Task]) -> bool:
     if tasks[0].info.kind != "def" or tasks[0].calls:
         return False
     measured = [task for task in tasks if len(task.step.tasks) > 1 and not task.step.beside_pause]
-    wall, cpu = sum(task.duration for task in measured), sum(task.cpu for task in measured)
+    wall, cpu = sum(body_time(task) for task in measured), sum(task.cpu for task in measured)
     # Tasks that compute side by side also wait, but only for each other's hold on the GIL.
     steps = {task.step for task in measured}
     busy = sum(task.cpu for step in steps for task in step.tasks) > MOSTLY_WAITING * sum(s.duration for s in steps)

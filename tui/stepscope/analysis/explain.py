@@ -42,7 +42,7 @@ def step_summary(step: Step) -> str:
         return "nothing ran: " + ("writes were at hand" if step.merged else "the step was given up")
     if len(tasks) == 1 or (step.obstacles and tasks[1].origin in ("call", "handler")):
         return "no fast path: " + (", ".join(obstacles(step)) or "its task was handed over")
-    parts = [f"parallel, no fast path: {count(len(tasks), 'task')}"]
+    parts = [f"no fast path: {len(tasks):,} parallel tasks"]
     if step.end is None:
         parts.append(f"{step.finished:,} finished")
     elif step.merged and step.last:
@@ -57,6 +57,8 @@ def _planned(step: Step) -> list[str]:
 
 
 def why_this_path(step: Step) -> str:
+    if step.is_input:
+        return "The input step writes the call's input to the state."
     if not step.started and not step.finished:
         return "This step has not run. All its tasks will start together, and their writes merge when the last ends."
     if step.fast_path:
@@ -139,7 +141,9 @@ def merge_summary(merge: Merge, width: int = 60) -> str:
         return f"{reducer}({writers})" if reducer else f"by {writers}"
     if not reducer and len(folds) == 1:
         return preview(last.written, width)
-    outcome = preview(last.after, width) if last.size is None else f"now {size_text(last.size, last.write.value)}"
+    outcome = "→ " + (preview(last.after, width) if last.size is None else size_text(last.size, last.write.value))
+    if len(folds) == 1 and last.write.base is None:
+        outcome = f"+ {preview(last.written, max(width - len(writers) - 32, 12))}  {outcome}"
     return f"{(reducer or merge.info.channel).removeprefix('operator.')}({writers})  {outcome}"
 
 
@@ -169,3 +173,15 @@ def how_folded(fold: Fold) -> str:
         "refused": "not merged",
         "batch": "merged in one batch",
     }.get(fold.via, "")
+
+
+def merge_sentence(merge: Merge) -> str:
+    key, reducer, writes = f"`{merge.key}`", merge.info.reducer, count(len(merge.folds), "write")
+    if merge.failed:
+        return f"The merge of {key} failed, and so did the step."
+    if reducer:
+        order = f", {merge_order(merge)}" if len(merge.folds) > 1 else ""
+        return f"The reducer `{reducer}` folded {writes} into {key}{order}."
+    if merge.info.channel == "LastValue":
+        return f"{key} has no reducer, so the write replaced its value."
+    return f"{key} is a {merge.info.channel}, and took {writes}."

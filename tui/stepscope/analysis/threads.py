@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from stepscope.model import Hold, Run, Span, Step, Task
+from stepscope.model import Run, Span, Step, Task
 from stepscope.model.parts import Thread
 from stepscope.model.run import FOREVER
 
@@ -40,7 +40,6 @@ class Track:
 class Timeline:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.holds: list[tuple[Hold, Task]] = []
         self.track_of: dict[Work, Track] = {}
         self._by_thread: dict[tuple[Thread, bool], list[Track]] = {}
         self._turn = 0
@@ -73,8 +72,7 @@ class Timeline:
 
     def _read_ended_tasks(self) -> None:
         for task in self._unended:
-            if task.end is not None and (task.spans or task.holds):
-                self.holds += [(hold, task) for hold in task.holds if not task.calls or task.placement != "loop"]
+            if task.end is not None:
                 for span in task.spans:
                     if span.thread is not task.thread:
                         self._place(span, span.thread, False)

@@ -21,6 +21,15 @@ def is_critical(task: Task) -> bool:
     return True
 
 
+def body_end(task: Task) -> int:
+    """A task ends later than its body: after its routers, and under astream() after a wait for the loop."""
+    return task.outlived_until or (task.until if task.body_end is None else task.body_end)
+
+
+def body_time(task: Task) -> int:
+    return 0 if task.start is None else max(body_end(task) - task.start, 0) + task.unseen
+
+
 class Breakdown:
     """The wall time along the critical path, in parts that add up to it. `update` reads only the new steps."""
 
@@ -106,14 +115,16 @@ def add_step(step: Step, start: int, end: int, parts: dict[str, int]) -> None:
 def _add_task(task: Task, start: int, end: int, parts: dict[str, int]) -> None:
     began = _within(task.start or 0, start, end)
     ended = _within(task.until, began, end)
-    body_end = ended if task.body_end is None else _within(task.body_end, began, ended)
+    returned = _within(body_end(task), began, ended)
     step = task.step
     holds = [(hold.start, hold.end) for each in step.tasks for hold in each.holds if not each.calls]
     blocked = covered(holds, start, began) if holds else 0
     parts["blocked loop"] += blocked
     # On the fast path nothing queues: the time before the body is the engine's own.
     parts["engine" if step.fast_path and not task.hopped else "queueing"] += began - start - blocked
-    parts["routers" if ended > body_end and task.info.routers else "engine"] += ended - body_end
+    blocked = covered(holds, returned, ended) if holds else 0
+    parts["blocked loop"] += blocked
+    parts["routers" if task.info.routers else "engine"] += ended - returned - blocked
     parts["engine"] += end - ended
 
     def own_work(low: int, high: int) -> None:
@@ -125,11 +136,11 @@ def _add_task(task: Task, start: int, end: int, parts: dict[str, int]) -> None:
         parts["engine" if step.is_input else "node work"] += high - low - waits - held
 
     for call in task.calls:
-        low, high = _within(call.start, began, body_end), _within(call.until, began, body_end)
+        low, high = _within(call.start, began, returned), _within(call.until, began, returned)
         own_work(began, low)
         _add_call(call, low, high, parts)
         began = high
-    own_work(began, body_end)
+    own_work(began, returned)
 
 
 def back_offs(task: Task) -> list[Interval]:
@@ -148,6 +159,7 @@ class NodeStats:
     slowest_task: Task
     durations: list[int] = field(default_factory=list)
     total: int = 0
+    slowest: int = 0
     cpu: int = 0
     cost_to_others: int = 0  # how long siblings waited at the barrier for it alone
     tokens: int = 0
@@ -167,10 +179,6 @@ class NodeStats:
             self.durations.sort()
             self._sorted = self.calls
         return (self.durations[self.calls // 2] + self.durations[(self.calls - 1) // 2]) // 2
-
-    @property
-    def slowest(self) -> int:
-        return self.slowest_task.duration
 
     @property
     def waiting(self) -> int:
@@ -203,9 +211,9 @@ class NodeTable:
             stats = self.rows.get((path, task.node))
             if stats is None:
                 stats = self.rows[path, task.node] = NodeStats(path, task.node, task)
-            spent = task.duration
-            if spent > stats.slowest_task.duration:
-                stats.slowest_task = task
+            spent = body_time(task)
+            if spent >= stats.slowest:
+                stats.slowest, stats.slowest_task = spent, task
             stats.durations.append(spent)
             stats.total += spent
             stats.cpu += task.cpu

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from stepscope.control.breakpoints import Breakpoints
 from stepscope.control.feed import FRAME_SECONDS, Feed, Phase
@@ -192,6 +192,17 @@ class Workbench(Feed):
         self.options = replace(self.options, input=input)
         if self.phase != "ready":
             self.restart()
+
+    @property
+    def choices(self) -> list[str]:
+        """The graphs to choose from, when the target did not name one that exists."""
+        return self.session.failure.choices if self.session.failure else []
+
+    def choose_graph(self, name: str) -> None:
+        target = self.target.target
+        self.label = f"{target.label.removesuffix(f':{target.name}')}:{name}"
+        self.target = replace(self.target, target=structs.replace(target, name=name, label=self.label))
+        self.restart()
 
     def toggle_mode(self) -> None:
         if self.mode is None and self.phase == "loading":

@@ -5,6 +5,7 @@ from typing import Any
 
 from stepscope.analysis.comparison import Comparison, Side, paired_inner_steps, paired_tasks
 from stepscope.analysis.explain import api_of
+from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import count, duration, printable
 from stepscope.model import Step, Task
 from stepscope.output.json_report import milliseconds
@@ -44,7 +45,7 @@ def _task_cells(task: Task | None) -> list[str]:
         return ["-", ""]
     if task.thread is None:
         return [task.error.type if task.error else task.status, ""]
-    return [f"{task.placement} {task.thread.name}", duration(task.duration)]
+    return [f"{task.placement} {task.thread.name}", duration(body_time(task))]
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
@@ -95,5 +96,5 @@ def _task(task: Task | None) -> dict[str, Any] | None:
         "status": task.status,
         "placement": task.placement,
         "thread": thread,
-        "wall_ms": milliseconds(task.duration),
+        "wall_ms": milliseconds(body_time(task)),
     }

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from stepscope.analysis.explain import KIND_LABELS, api_of, merge_summary, step_summary
 from stepscope.analysis.findings import Finding
-from stepscope.analysis.timing import breakdown, is_critical, node_table
+from stepscope.analysis.timing import body_time, breakdown, is_critical, node_table
 from stepscope.analysis.wording import count, duration, preview, printable
 from stepscope.model import Call, Run, Step, Task
 
@@ -105,7 +105,7 @@ def _lane(task: Task) -> list[str]:
         KIND_LABELS[task.info.kind],
         task.placement or "-",
         task.thread.name if task.thread else "-",
-        "-" if task.start is None else duration(task.duration),
+        "-" if task.start is None else duration(body_time(task)),
         outcome + (f" after {task.attempts} attempts" if task.attempts > 1 else ""),
         f"queued {duration(task.queued)}" if task.queued and task.queued >= 1000 else "",
     ]

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ from typing import Any, ClassVar
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES
 
 from stepscope.analysis.wording import printable
 from stepscope.control import memory
@@ -37,6 +39,7 @@ class Stepscope(App[None]):
         breakpoints: Sequence[str] = (),
     ) -> None:
         super().__init__()
+        self.register_theme(replace(BUILTIN_THEMES["textual-light"], background="#ffffff", surface="#eceef1"))
         self.nursery = Nursery()
         self._source, self._options, self._breakpoints = source, options or RunOptions(), list(breakpoints)
 

@@ -18,7 +18,7 @@ class Footer(Lines):
     def offer(self, hints: Sequence[Hint], always: int = 1) -> None:
         """The last `always` hints stay; the others give way from the end."""
         self._hints, self._kept = hints, always
-        hints, width = list(hints), self.size.width or 80
+        hints, width = list(hints), self.app.size.width
         gap = 3 if width >= 100 else 2
         while len(hints) > always and sum(len(key) + len(label) + 1 + gap for key, label, _ in hints) - gap >= width:
             del hints[-always - 1]

@@ -125,6 +125,9 @@ class LineList(ScrollView, can_focus=True):
             self.action_move(index - self.cursor)
             self.clicked(place.x - 1, again)
 
+    def on_resize(self) -> None:
+        self.reveal(self.cursor)
+
     def on_focus(self) -> None:
         self.refresh()
 

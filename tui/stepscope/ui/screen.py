@@ -8,24 +8,23 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import Screen
 
-from stepscope.analysis.explain import why_placed, why_this_path
 from stepscope.analysis.findings import Finding
 from stepscope.analysis.search import Query
 from stepscope.analysis.wording import printable
 from stepscope.control.feed import Feed
+from stepscope.control.workbench import Workbench
 from stepscope.events.topology import NodeInfo
 from stepscope.model import Step, Task
-from stepscope.ui import header
+from stepscope.ui import flows, header
 from stepscope.ui.actions import ACTIONS, GROUPS
 from stepscope.ui.flows.breaking import node_names
 from stepscope.ui.footer import Footer
 from stepscope.ui.graph.pane import GraphPane
 from stepscope.ui.inspector.panel import Inspector, Tab
-from stepscope.ui.lanes.bars import LEGEND
+from stepscope.ui.lanes.bars import BARRIER, LEGEND
 from stepscope.ui.lanes.steps import StepsView
 from stepscope.ui.lanes.threads import ThreadsView
 from stepscope.ui.lanes.time import TimeView
-from stepscope.ui.line import Line, wrap
 from stepscope.ui.lines import LineList, Lines
 from stepscope.ui.outline import Outline
 from stepscope.ui.pacer import Pacer
@@ -34,6 +33,7 @@ from stepscope.ui.selection import Opened, Row, Selected, step_of, task_of
 from stepscope.ui.strip import RunStrip
 from stepscope.ui.tabs import tab_title
 from stepscope.ui.welcome import welcome_items
+from stepscope.ui.why import why_lines
 
 ROOM_FOR_THE_GRAPH = 120  # columns
 ROOM_FOR_THE_INSPECTOR = 32  # rows
@@ -66,6 +66,7 @@ class RunScreen(Screen[None]):
         self._problems_seen = 0
         self._drawn: object = None
         self._coloured: object = None
+        self._asked_about: object = None
         self._pacer: Pacer | None = None
 
     def compose(self) -> ComposeResult:
@@ -77,7 +78,8 @@ class RunScreen(Screen[None]):
         views = {f"view_{view}": view.title() for view in ("steps", "threads", "time")}
         for view in (self.steps, self.threads, self.time):
             view.border_title = tab_title(views, f"view_{view.id}")
-        self.steps.border_subtitle = self.threads.border_subtitle = Content(LEGEND)
+        self.steps.border_subtitle = Content(f"{LEGEND}  ◆ critical path")
+        self.threads.border_subtitle = Content(f"{LEGEND.rpartition(BARRIER)[0]}→ hopped here")
         self.time.border_subtitle = "←→ sort · enter goes to a node's slowest task"
         self._pacer = Pacer(self.feed.pump, self._catch_up)
         self.feed.on_news = self._pacer.wake
@@ -99,6 +101,10 @@ class RunScreen(Screen[None]):
         self._drawn = None
         if self._pacer:
             self._pacer.wake()
+
+    @property
+    def up_to_date(self) -> bool:
+        return self._drawn is not None
 
     def tell(self, text: str) -> None:
         self.notify(printable(text), markup=False, timeout=3)
@@ -138,6 +144,9 @@ class RunScreen(Screen[None]):
                 behind |= (self.threads if self.view == "threads" else self.time).catch_up(run)
         else:
             self.welcome.show(lambda: welcome_items(feed))
+            if isinstance(feed, Workbench) and feed.choices and self._asked_about is not feed.trace:
+                self._asked_about = feed.trace
+                flows.choose_graph(self)
         if (step := step_of(self.selected)) and step.call.run is not run:
             self._select(None)
         self._arrange()
@@ -173,19 +182,7 @@ class RunScreen(Screen[None]):
         self._notices.show(*notices)
         self._strip.draw(feed.run, step_of(self.selected))
         if self._why.display:
-            task, step = task_of(self.selected), step_of(self.selected)
-            found = feed.findings(feed.run).by_task.get(task) if task and feed.run else None
-            why = (
-                found[0].message
-                if found
-                else why_placed(task)
-                if task
-                else why_this_path(step)
-                if isinstance(self.selected, Step) and step
-                else ""
-            )
-            first, *rest = wrap(why, width - 2)
-            self._why.show(Line(" ").sentence(first), Line(" ").sentence(" ".join(rest)))
+            self._why.show(*why_lines(self.selected, feed, width))
         offered = [each for each in ACTIONS.values() if each.offered and each.applies(self) and each.offered(self)]
         hints = [
             (each.key, each.label if isinstance(each.label, str) else each.label(self), f"do('{each.name}')")

@@ -27,9 +27,6 @@ class _Choices(LineList):
         self._chooser = chooser
         self._label_width = min(max((Line(choice.label).width for choice in chooser.choices[:100]), default=0), 44)
 
-    def on_resize(self) -> None:
-        self.reveal(self.cursor)
-
     def line(self, index: int, width: int) -> Line:
         choice, ticked = self._chooser.choices[index], self._chooser.ticked
         line = Line("" if ticked is None else "[x] " if choice.value in ticked else "[ ] ", "accent")

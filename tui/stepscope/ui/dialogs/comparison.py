@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from stepscope.analysis.comparison import compare, paired_inner_steps, paired_tasks
 from stepscope.analysis.explain import api_of
+from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import duration
 from stepscope.model import Run, Step, Task
 from stepscope.ui.dialogs.frame import Dialog, framed
@@ -99,7 +100,7 @@ class ComparisonScreen(Dialog):
         axis.paint_task(task)
         return (
             line.extend(axis.line())
-            .cell(duration(task.duration), TIME, right=True)
+            .cell(duration(body_time(task)), TIME, right=True)
             .add(" ")
             .add(*OUTCOMES[task.status])
         )

@@ -5,6 +5,7 @@ from stepscope.ui.flows.finding import copy, filter_rows, follow_key, next_findi
 from stepscope.ui.flows.running import (
     advance,
     answer,
+    choose_graph,
     choose_streams,
     edit_input,
     fork,
@@ -17,6 +18,7 @@ from stepscope.ui.flows.runs import choose_run, compare, compare_with, save
 __all__ = [
     "advance",
     "answer",
+    "choose_graph",
     "choose_run",
     "choose_streams",
     "compare",

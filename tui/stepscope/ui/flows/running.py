@@ -51,6 +51,19 @@ def restart(screen: RunScreen) -> None:
     screen.follow_the_run()
 
 
+def choose_graph(screen: RunScreen) -> None:
+    bench = _bench(screen)
+
+    def load(name: Any) -> None:
+        if name:
+            bench.choose_graph(name)
+            screen.wake()
+
+    screen.app.push_screen(
+        Chooser("Which graph?", [Choice(name, name) for name in bench.choices], bench.failure or ""), load
+    )
+
+
 def toggle_mode(screen: RunScreen) -> None:
     _bench(screen).toggle_mode()
     screen.follow_the_run()
@@ -196,5 +209,6 @@ def fork(screen: RunScreen) -> None:
         if len(shown) < len(state)
         else ""
     )
-    about = f"A new run starts here, paused before {names(task.node for task in step.tasks[:50])}. This one is kept.{left_out}"
+    next_nodes = names(task.node for task in step.tasks[:50])
+    about = f"A new run starts here, paused before {next_nodes}. This one is kept.{left_out}"
     _edit(screen, f"Fork from the state before step {step.number}", about, edits.as_text(shown), accept)

@@ -133,9 +133,8 @@ class GraphPane(ScrollView, can_focus=True):
         task = self._latest_task(place)
         if task is None:
             return " ", ""
-        if fan := task.fan:
-            if fan.failed or (fan.started > 0 and fan.ended < len(fan.tasks)):
-                return OUTCOMES["error" if fan.failed else "running"]
+        if (fan := task.fan) and (fan.failed or (fan.started and fan.ended < len(fan.tasks))):
+            return OUTCOMES["error" if fan.failed else "running"]
         return ("▸", "accent") if task.start is None and task.outcome is None else OUTCOMES[task.status]
 
     def _taken(self, link: Link) -> bool:

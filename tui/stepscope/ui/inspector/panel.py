@@ -64,7 +64,8 @@ class Inspector(Outline):
         if self.tab == "log":
             return log_items((feed.trace_of(run) if run else feed.trace).logs, run.logs if run else ())
         if self.tab == "findings":
-            return findings_tab(feed.findings(run).all if run else (), feed.trace.problems)
+            found, faults = (feed.findings(run).all, feed.findings(run).faults) if run else ([], [])
+            return findings_tab(found, [*feed.trace.problems, *faults])
         if run and isinstance(row, Call) and (self.tab == "task" or step is None):
             return task_tab.call_items(row, feed.findings(run))
         if run is None or step is None:

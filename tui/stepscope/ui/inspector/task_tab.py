@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stepscope.analysis import explain
 from stepscope.analysis.findings import Findings
-from stepscope.analysis.timing import PARTS, add_step, back_offs, breakdown, is_critical
+from stepscope.analysis.timing import PARTS, add_step, back_offs, body_end, body_time, breakdown, is_critical
 from stepscope.analysis.wording import count, duration, names, ordinal, preview, step_name
 from stepscope.events.schema import ErrorInfo
 from stepscope.model import Call, Fan, Span, Step, Task
@@ -15,6 +15,7 @@ from stepscope.ui.line import Line
 from stepscope.ui.outline import Item, paged
 from stepscope.ui.palette import node_style
 
+WORTH_TELLING = 1000  # µs
 STEPS_WORTH_SUMMING = 2000  # a longer run's time is split in the Time view, a little at a time
 
 
@@ -48,12 +49,14 @@ def _status(task: Task) -> str:
 
 
 def _times(task: Task) -> str:
-    parts = [f"queued {duration(task.queued or 0)}", f"ran {duration(task.duration)}"]
+    parts = [f"queued {duration(task.queued or 0)}", f"ran {duration(body_time(task))}"]
     if task.end is not None:
         parts[-1] += f" (CPU {duration(task.cpu)})"
-        if task.info.routers and task.body_end is not None:
-            parts.append(f"of which routing {duration(task.end - task.body_end)}")
-        parts.append(f"waited at the barrier {duration(task.barrier_wait)}")
+        after = max(task.end - body_end(task), 0)
+        if task.info.routers or after > WORTH_TELLING:
+            parts.append(f"{'routed' if task.info.routers else 'waited to write'} {duration(after)}")
+        if task.barrier_wait:
+            parts.append(f"waited at the barrier {duration(task.barrier_wait)}")
     if task.step.beside_pause:
         parts.append("ran beside a pause")
     return " · ".join(parts)
@@ -167,7 +170,7 @@ def step_items(step: Step, findings: Findings) -> Iterator[Item]:
     yield Item(
         Line(step_name(step), "bold").add(f" · {count(len(step.tasks), 'task')} · {duration(step.duration)}", "muted")
     )
-    yield Item("The input step writes the call's input to the state." if step.is_input else explain.why_this_path(step))
+    yield Item(explain.why_this_path(step))
     if step.error:
         yield from error_items(step.error)
     yield from finding_items([finding for finding in findings.all if finding.step is step], linked=False)

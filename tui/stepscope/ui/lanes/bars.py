@@ -2,13 +2,13 @@
 
 from itertools import groupby
 
-from stepscope.analysis.timing import back_offs
+from stepscope.analysis.timing import back_offs, body_end
 from stepscope.model import Task
 from stepscope.ui.line import Line
 from stepscope.ui.palette import node_style
 
-QUEUED, THREAD, LOOP, BARRIER, BACK_OFF, HELD = "░", "█", "▓", "·", "~", "╳"
-LEGEND = f"{QUEUED} queued  {THREAD} on a thread  {LOOP} on the loop  {HELD} loop held  {BARRIER} at the barrier"
+QUEUED, THREAD, LOOP, BARRIER, BACK_OFF, HELD, ROUTING = "░", "█", "▓", "·", "~", "╳", "▒"
+LEGEND = f"{QUEUED} queued  {THREAD} thread  {LOOP} loop  {HELD} loop held  {BARRIER} barrier"
 
 
 class Axis:
@@ -41,12 +41,13 @@ class Axis:
             return
         self.paint(task.scheduled, task.start, QUEUED, "faint")
         if task.end is not None:
+            self.paint(body_end(task), task.end, ROUTING if task.info.routers else QUEUED, "faint")
             self.paint(task.end, step.barrier, BARRIER, "faint")
         self.paint_body(task, style)
 
     def paint_body(self, task: Task, style: str) -> range:
         glyph = LOOP if task.placement == "loop" else THREAD
-        columns = self.paint(task.start or 0, task.outlived_until or task.until, glyph, style, at_least_one=True)
+        columns = self.paint(task.start or 0, body_end(task), glyph, style, at_least_one=True)
         for start, end in back_offs(task) if task.failures else ():
             self.paint(start, end, BACK_OFF, "warning")
         for hold in task.holds[:200]:

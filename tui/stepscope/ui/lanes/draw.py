@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from stepscope.analysis import explain
 from stepscope.analysis.findings import SEVERITIES, Findings
-from stepscope.analysis.timing import is_critical
+from stepscope.analysis.timing import body_time, is_critical
 from stepscope.analysis.wording import duration, preview
 from stepscope.model import Call, Fan, Merge, Span, StateChange, Step, Task
 from stepscope.ui.inspector.findings_tab import MARKS
+from stepscope.ui.inspector.values import is_conversation
 from stepscope.ui.lanes.bars import BARRIER, LOOP, QUEUED, THREAD, Axis
 from stepscope.ui.line import Line
 from stepscope.ui.palette import node_style
@@ -90,8 +91,8 @@ class RowPainter:
             case Retry():
                 return self._retry(row)
             case StateChange():
-                told = f"{row.key}  changed in place, outside any merge"
-                return _indent(row.call).add("    ≠ " + told, "warning")
+                line = _indent(row.call).add(f"    ≠ {row.key}  changed in place, outside any merge", "warning")
+                return line.add(f"  → {preview(row.call.history(row.key).value(row.version))}", "muted")
             case Call():
                 return self._ending(row)
 
@@ -103,7 +104,7 @@ class RowPainter:
         else:
             line.add(summary, "accent" if step.pause else "muted" if step.is_input else "")
         if step.failed and not step.merged:
-            line.add(" · failed" if step.end is None else " · failed, nothing merged", "error")
+            line.add(" · failed", "error")
         if step.beside_pause:
             line.add(" · beside a pause", "warning")
         ending, style = ("paused", "bold accent") if step.pause else (duration(step.duration), "bold")
@@ -131,7 +132,7 @@ class RowPainter:
         axis = Axis(step.start, step.until, columns.bar)
         axis.paint_task(task)
         ran = task.start is not None
-        self._times(line.extend(axis.line()), task.queued, task.duration if ran else None, task.barrier_wait or None)
+        self._times(line.extend(axis.line()), task.queued, body_time(task) if ran else None, task.barrier_wait or None)
         line.add(" ").add(*OUTCOMES[task.status] if ran or task.outcome else (" ", ""))
         if found := self.findings.by_task.get(task):
             worst = min((finding.severity for finding in found), key=SEVERITIES.index)
@@ -206,7 +207,11 @@ class RowPainter:
         if call.questions:
             return line.add("asks: ", "muted").add(preview(call.questions[0].value, self.columns.width))
         if call.outcome == "done" and call.run.has_values:
-            return line.add(preview(call.output, self.columns.width), "muted")
+            output = call.output
+            messages = output.get("messages") if type(output) is dict else None
+            return line.add(
+                preview(messages[-1] if messages and is_conversation(messages) else output, self.columns.width)
+            )
         return line.add("the trace ends here" if call.status == "cut" else "", "muted")
 
 

@@ -145,9 +145,9 @@ class ThreadsView(LineList):
                 text = duration(axis.start) if not column else ("+" if axis.start else "") + duration(offset)
                 axis.write(column, Line(f"▏{text}"), "faint")
             return Line().cell("zoomed · 0 fits" if self.window else "whole run", label, "faint").extend(axis.line())
-        return self._steps_and_holds(axis, label)
+        return self._step_marks(axis, label)
 
-    def _steps_and_holds(self, axis: Axis, label: int) -> Line:
+    def _step_marks(self, axis: Axis, label: int) -> Line:
         if self._timeline is None:
             return Line()
         steps, column = self._timeline.run.root.steps, 0

@@ -1,0 +1,28 @@
+"""Where there is no room for the inspector: one sentence about what the cursor is on."""
+
+from stepscope.analysis import explain
+from stepscope.control.feed import Feed
+from stepscope.model import Call, Merge, StateChange, Step
+from stepscope.ui.line import Line, wrap
+from stepscope.ui.selection import Row, task_of
+
+
+def why_lines(row: Row | None, feed: Feed, width: int) -> list[Line]:
+    first, *rest = wrap(_sentence(row, feed), width - 2)
+    return [Line(" ").sentence(first), Line(" ").sentence(" ".join(rest))]
+
+
+def _sentence(row: Row | None, feed: Feed) -> str:
+    if feed.run is None:
+        return ""
+    findings = feed.findings(feed.run)
+    if task := task_of(row):
+        return findings.by_task[task][0].message if findings.by_task.get(task) else explain.why_placed(task)
+    if isinstance(row, Merge | StateChange):
+        about_it = (each.message for each in findings.all if each.key == row.key and each.step is row.step)
+        return next(about_it, explain.merge_sentence(row) if isinstance(row, Merge) else "")
+    if isinstance(row, Call):
+        return findings.all[0].message if findings.all else row.error.message[:400] if row.error else ""
+    if isinstance(row, Step):
+        return explain.why_this_path(row)
+    return ""
