@@ -82,6 +82,13 @@ def extend_in_place(before, write):
     return before
 
 
+def test_a_routers_preview_makes_an_in_place_reducer_apply_a_write_twice(mode):
+    builder = line(state_with(extend_in_place), a=says("a")).add_conditional_edges("a", lambda state: [])
+    run = agreed(builder.compile(), {}, mode)
+    assert [(fold.before, fold.after) for fold in folds_of(run.steps[1], "log")] == [(["a"], ["a", "a"])]
+    assert [change.step for change in run.root.changes if change.cause == "mutated"] == [run.steps[1]]
+
+
 def stamp(before, write):
     return before + [{"id": uuid.uuid4().hex, "text": text} for text in write]
 

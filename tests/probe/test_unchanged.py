@@ -21,8 +21,10 @@ from langgraph.types import RetryPolicy, Send, interrupt
 
 import stepscope
 from stepscope.control.batch import read_trace
-from stepscope.probe import body, call, chains, describe, merge, mirror, seams, spans, state, step, task
+from stepscope.events import tracefile
+from stepscope.probe import body, call, chains, describe, merge, mirror, recording, seams, spans, state, step, task
 from stepscope.probe.patches import Patches
+from stepscope.probe.recorder import Recorder
 from tests import support
 from tests.probe.graphs import PATIENCE, chunks_of, line, observed, raises, says, side_by_side, task_of, with_nodes
 from tests.support import recorded
@@ -70,9 +72,7 @@ class Busy:
         self.calls.append((name, re.sub(r"[-_\d]", "", threading.current_thread().name)))
 
     def chunks(self, mode, **options):
-        """One task at a time, so that the order of the chunks is no race."""
-        config = {**THREAD, "max_concurrency": 1}
-        return chunks_of(self.graph, {"n": 0}, mode, config, lambda chunk: _VARYING.sub("", repr(chunk)), **options)
+        return chunks_of(self.graph, {"n": 0}, mode, THREAD, lambda chunk: _VARYING.sub("", repr(chunk)), **options)
 
 
 @pytest.mark.parametrize("subgraphs", [False, True])
@@ -231,6 +231,28 @@ def test_a_fault_in_the_probe_never_reaches_the_graph(owner, name, monkeypatch, 
         assert Counter(watched.calls) == Counter(plain.calls)
     assert any("planted" in problem for problem in read_trace(tmp_path / "async.jsonl").problems)
     assert not call.CALLS and not task.PLANNED
+
+
+def test_a_stream_that_is_collected_while_the_trace_is_written(tmp_path):
+    """The collector may close an abandoned stream at any allocation, even one of the recorder's own."""
+    path, abandoned = tmp_path / "run.jsonl", []
+
+    def write(process, lines):
+        abandoned.clear()
+        tracefile.append(path, process, lines)
+
+    tracefile.create(path)
+    recorder = Recorder(write)
+    recording.start(recorder)
+    try:
+        with recorder._flush_lock:  # keeps the writer thread from getting there first
+            abandoned.append(line(a=says("a"), b=says("b")).compile().stream({}))
+            next(abandoned[0])
+            recorder.flush()
+    finally:
+        recording.stop(recorder)
+    trace = read_trace(path)
+    assert (trace.problems, trace.runs[0].status) == ([], "cancelled")
 
 
 def test_two_runs_at_once_are_kept_apart(mode):

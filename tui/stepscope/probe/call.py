@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import traceback
 import weakref
 from concurrent.futures import Future
 from functools import partial
@@ -223,7 +224,8 @@ class CallWatch:
         if not self.parent:
             recorder.open_runs.discard(self.id)
             # A worker process may leave through `os._exit` the moment its run returns.
-            recorder.flush()
+            if not (isinstance(error, GeneratorExit) and _interrupts_a_flush()):
+                recorder.flush()
 
     def _waiting_joins(self) -> list[Waiting]:
         barriers = [(node, self.channels[channel]) for channel, node in self.graph.joins.items()]
@@ -246,6 +248,11 @@ def _on_end(call: CallWatch, loop_ref: Any, original: Any, result: Any, **kwargs
     method = original()
     call.end(loop_ref(), result if method.__name__ == "on_chain_error" else None)
     return method(result, **kwargs)
+
+
+def _interrupts_a_flush() -> bool:
+    """The collector closes an abandoned stream at any allocation. A flush inside a flush would reorder the trace."""
+    return any(frame.f_code is Recorder.flush.__code__ for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def _entry_functions(frame: FrameType | None) -> list[str]:
