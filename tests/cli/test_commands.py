@@ -60,6 +60,15 @@ def test_a_graph_that_raises_exits_with_1():
     assert (done.returncode, json.loads(done.stdout)["runs"][0]["error"]["type"]) == (1, "InvalidUpdateError")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_for_the_result():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "stepscope", "report", TRACE]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
+    assert "stepscope: [Errno 28] No space left" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
 def test_the_command_line_starts_without_the_heavy_libraries():
     script = "import sys, stepscope.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

@@ -79,6 +79,19 @@ if __name__ == "__main__":
     assert [stat.S_IMODE(file.stat().st_mode) for file in files_of(tmp_path / "traces")] == [0o600] * 4
 
 
+def test_a_run_goes_to_the_innermost_recording(tmp_path):
+    main = """
+import stepscope
+with stepscope.record("inner.jsonl"):
+    from flow import run
+    run("inside")
+run("outside")
+"""
+    write(tmp_path, {"flow.py": FLOW, "main.py": main})
+    assert record(tmp_path, sys.executable, "main.py").stderr == ""
+    assert (words(tmp_path / "inner.jsonl"), words(tmp_path / "run.jsonl")) == (["inside"], ["outside"])
+
+
 def test_a_pytest_run(tmp_path):
     tests = """
 from flow import build, run

@@ -41,9 +41,9 @@ def test_every_way_to_name_a_served_graph(tmp_path):
 def test_a_project_comes_before_a_sample_and_a_broken_one_does_not_hide_it(tmp_path):
     project(tmp_path, graphs={"research": {"path": "bot:graph", "description": "ours"}})
     assert resolve("research").target.module == "bot"
-    write(tmp_path, {"langgraph.json": "{"})
+    write(tmp_path, {"langgraph.json": '{\n"graphs": {},\n}'})
     assert resolve("research").target.file.endswith("research.py")
-    with pytest.raises(TargetError, match=r"not a valid langgraph\.json"):
+    with pytest.raises(TargetError, match=r"not a valid langgraph\.json: .*trailing comma.*line 3"):
         resolve("unknown")
 
 

@@ -1,15 +1,18 @@
 """A persistent checkpointer is read, never written."""
 
+import asyncio
 import json
 import os
 import sqlite3
 from contextlib import closing
 from typing import Annotated, TypedDict
 
+import aiosqlite
 import pytest
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
@@ -50,6 +53,18 @@ def test_a_stored_thread_is_continued_and_the_database_is_unchanged(database, na
 
 def test_an_async_saver_that_is_not_yet_open(database):
     assert run("on_unopened_saver", database, "--resume", '"yes"')[0]["output"] == RESUMED
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_async_saver_whose_loop_has_closed(database, mode):
+    async def opened():
+        return AsyncSqliteSaver(await aiosqlite.connect(database))
+
+    saver = asyncio.run(opened())
+    try:
+        assert call(stored.builder.compile(checkpointer=StandIn(saver)), Command(resume="yes"), mode, THREAD) == RESUMED
+    finally:
+        asyncio.run(saver.conn.close())
 
 
 def test_a_database_can_be_named(database):

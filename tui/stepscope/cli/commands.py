@@ -32,6 +32,11 @@ class _Stepscope(click.Group):
         except (TargetError, tracefile.TraceError) as error:
             console.remark(f"stepscope: {error}")
             sys.exit(WRONG_CALL)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            console.remark(f"stepscope: {error}")
+            sys.exit(WRONG_CALL)
         except KeyboardInterrupt:
             sys.exit(CTRL_C)
 

@@ -44,6 +44,7 @@ def _opened(output: Path | None) -> Generator[BinaryIO]:
     """Half an export is of no use, so a failure leaves no file."""
     if output is None:
         yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
         return
     file = create_private(output)
     try:

@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from stepscope.control.launch import STREAM_MODES, RunOptions
-from stepscope.control.targets import TargetError, read_env_file, read_text
+from stepscope.control.targets import TargetError, parse_json, read_env_file, read_text
 
 
 class Json(click.ParamType[Any]):
@@ -22,10 +22,10 @@ class Json(click.ParamType[Any]):
         try:
             text = read_text(Path(value[1:]).expanduser()) if value.startswith("@") else value
             # Boxed, because click takes a bare None for an option that was not given.
-            return [msgspec.json.decode(text, type=self._shape)]
+            return [parse_json(text, self._shape)]
         except TargetError as error:
             self.fail(str(error), param, ctx)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             source = f"{value[1:]}: " if value.startswith("@") else ""
             self.fail(
                 f'{source}{error}. Give JSON, such as \'{{"topic": "refunds"}}\' or \'"yes"\', or @file.', param, ctx

@@ -6,13 +6,15 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from dotenv import dotenv_values
 
 from stepscope.events.commands import Target
 from stepscope.events.tracefile import is_single_file
+
+T = TypeVar("T")
 
 PROJECT_FILE = "langgraph.json"
 DEFAULT_SAMPLE = "research"
@@ -79,8 +81,8 @@ def resolve(text: str) -> GraphTarget | Path:
 
 def read_project(path: Path) -> _Project:
     try:
-        return msgspec.json.decode(read_text(path), type=_Project)
-    except msgspec.MsgspecError as error:
+        return parse_json(read_text(path), _Project)
+    except ValueError as error:
         raise TargetError(f"{path} is not a valid {PROJECT_FILE}: {error}.") from None
 
 
@@ -133,6 +135,20 @@ def read_text(path: Path) -> str:
         raise TargetError(f"{path} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
 
 
+def parse_json(text: str, shape: type[T]) -> T:
+    """Raises a ValueError that names the line."""
+    if not text.strip():
+        raise ValueError("it is empty")
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        why, _, offset = str(error).removesuffix(")").partition(" (byte ")
+        if not offset.isdigit():
+            raise ValueError(str(error)) from None
+        line = text.encode().count(b"\n", 0, int(offset)) + 1
+        raise ValueError(f"{why} (line {line})") from None
+
+
 def read_env_file(path: Path) -> dict[str, str]:
     values = dotenv_values(stream=io.StringIO(read_text(path)))
     return _settable({key: value for key, value in values.items() if value is not None}, path)
@@ -142,6 +158,10 @@ def _settable(variables: dict[str, str], source: Path) -> dict[str, str]:
     for key, value in variables.items():
         if not key or "=" in key or "\0" in key + value:
             raise TargetError(f"{source}: {key!r} cannot be set as an environment variable.")
+        try:
+            os.fsencode(key + value)
+        except UnicodeEncodeError as error:
+            raise TargetError(f"{source}: {key} is not {error.encoding} text. Set PYTHONUTF8=1.") from None
     return variables
 
 

@@ -64,8 +64,8 @@ class LineDecoder:
     def _decode_line(self, line: bytes, number: int) -> Event | None:
         if not line.strip():
             return None
-        if opening := _BATCH.match(line.lstrip()):
-            return self._open_batch(opening, number)
+        opening = _BATCH.match(line.lstrip())
+        batch = self._open_batch(opening, number) if opening else None
         if self._too_new:
             return None
         try:
@@ -74,11 +74,13 @@ class LineDecoder:
             self._complain(f"{self.name}, line {number}: {self._diagnosis(line, error)}.")
             # A process that was killed in mid-line leaves the next batch's first line stuck to its last.
             stuck = _BATCH.match(line, max(line.rfind(b'["stepscope"'), 0))
-            return self._open_batch(stuck, number) if stuck else None
+            return self._open_batch(stuck, number) if stuck else batch
         self.recognised = True
         return event
 
     def _diagnosis(self, line: bytes, error: Exception) -> str:
+        if b"]\r[" in line:
+            return "its lines end in CR alone; save it with LF or CRLF"
         if self._at_last_line and self._batch and line.startswith(b"["):
             return "cut short, as when a program is killed or a disk is full"
         if isinstance(error, UnicodeDecodeError) or b"\0" in line:
@@ -93,7 +95,6 @@ class LineDecoder:
                 f"{FORMAT_VERSION}. Upgrade Stepscope."
             )
         self._too_new = version > FORMAT_VERSION
-        self.recognised |= not self._too_new
         return None if self._too_new else Batch(version, (opening[2] or b"").decode(), int(opening[3] or 0))
 
 

@@ -53,7 +53,12 @@ class Snapshotter:
     def take(self, value: Any) -> Value:
         kind: Any = type(value)
         if kind is str:
-            return value if len(value) <= _SHORT_TEXT else _string(self, value)
+            if len(value) <= _SHORT_TEXT:
+                return value
+            if (text := self._text + len(value)) > MAX_TEXT:
+                return _string(self, value)
+            self._text = text
+            return value
         if kind is int:
             if -MAX_INTEGER < value < MAX_INTEGER:
                 return value

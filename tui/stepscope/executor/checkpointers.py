@@ -60,7 +60,9 @@ class StandIn(InMemorySaver):
 
 def _read(source: Any, thread: Any) -> list[CheckpointTuple]:
     loop = getattr(source, "loop", None)
-    if isinstance(loop, asyncio.AbstractEventLoop) and loop.is_running() and loop is not asyncio._get_running_loop():
+    if isinstance(loop, asyncio.AbstractEventLoop) and not asyncio._get_running_loop():
+        if loop.is_closed():  # the module built its saver inside an `asyncio.run` of its own
+            return asyncio.run(_aread(source, thread))
         return asyncio.run_coroutine_threadsafe(_aread(source, thread), loop).result()
     try:
         saved = list(source.list(thread))

@@ -76,8 +76,8 @@ class Stepper:
                 self._presses_ahead.clear()
             elif stride == "run" or self._pauses:
                 self._stride, self._stepped = stride, [pause.lineage for pause in self._pauses]
-                if stride == "run":
-                    self._presses_ahead.clear()
+                # Presses are left over if the viewer stopped at an inspection, and must not run steps unasked.
+                self._presses_ahead.clear()
                 self._release(self._pauses[:])
             elif self._stride == "run":
                 self._stride, self._stepped = stride, []

@@ -8,7 +8,9 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
+from types import ModuleType
 
+_PROBE = "stepscope.probe.recording"
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -22,15 +24,25 @@ def _report(status: str) -> None:
             file.write(status)
 
 
-def _attach(_module: object) -> None:
+def _report_failure(error: Exception) -> None:
+    _report("failed " + sys.executable + " could not start recording: " + str(error))
+
+
+def _import_probe(_module: object) -> None:
+    try:
+        importlib.import_module(_PROBE)
+    except Exception as error:
+        _report_failure(error)
+
+
+def _attach(probe: ModuleType) -> None:
+    """A hook of its own, because with `stepscope.record` it may be the probe that first imports LangGraph."""
     try:
         from pathlib import Path
 
-        from stepscope.probe.recording import start_file
-
-        start_file(Path(_trace), _values)
+        probe.start_file(Path(_trace), _values)
     except Exception as error:
-        _report("failed " + sys.executable + " could not start recording: " + str(error))
+        _report_failure(error)
     else:
         _report("attached")
 
@@ -50,8 +62,9 @@ if __name__ == "sitecustomize":
     if _trace and importlib.util.find_spec("stepscope") and importlib.util.find_spec("wrapt"):
         from wrapt import register_post_import_hook
 
-        register_post_import_hook(_attach, "langgraph.pregel.main")
         _report("waiting")
+        register_post_import_hook(_attach, _PROBE)
+        register_post_import_hook(_import_probe, "langgraph.pregel.main")
     elif _trace:
         _report("failed Stepscope is not installed for " + sys.executable + ". Install it in that environment.")
     _run_the_hidden_sitecustomize()
