@@ -6,7 +6,7 @@ import re
 from tests.support import ROOT
 from tests.ui.driver import opened
 
-SIZE = (124, 38)
+SIZE = (132, 42)
 FOLDER = ROOT / "docs" / "pictures"
 
 
@@ -28,7 +28,7 @@ async def main():
         await user.moves_to("⇒ notes")
         await save(user, "steps")
         await user.press("space", then="✓ done")
-        await user.pilot.resize_terminal(SIZE[0], 18)
+        await user.pilot.resize_terminal(SIZE[0], 20)
         await user.press("c", then="Compare")
         await save(user, "compare")
     async with opened("waves", SIZE) as user:

@@ -94,7 +94,8 @@ class Workbench(Feed):
     @property
     def needs_input(self) -> bool:
         loaded = self.session.loaded
-        return bool(loaded and not loaded.input_given and self.options.input is UNSET and loaded.input != {})
+        unknown = loaded and not loaded.input_given and self.options.input is UNSET and loaded.input != {}
+        return bool(unknown and not self.options.resumes)
 
     @property
     def phase(self) -> Phase:
@@ -115,7 +116,7 @@ class Workbench(Feed):
         if not self._settled and (self.session.loaded or self.session.failure):
             self._settle()
         self._answer_pauses()
-        if self._resumes and self.phase == "ended" and self.latest and self.latest.status == "interrupted":
+        if self._resumes and self.phase == "ended" and (not self.latest or self.latest.status == "interrupted"):
             self.resume(self._resumes.pop(0))
         if any(session.behind for session in (self.session, *ending)):
             return 0
@@ -163,7 +164,8 @@ class Workbench(Feed):
             self._when_loaded.append(lambda: self.advance(stride))
         elif phase == "ready" and not self.needs_input and stride != "pause":
             given = self.options.input
-            self._call(Start(stride=stride) if given is session.load.input else Continue(given, stride=stride))
+            start = Start(unless_waiting=bool(self._resumes) and given is UNSET, stride=stride)
+            self._call(start if given is session.load.input else Continue(given, stride=stride))
         elif phase in ("running", "paused"):
             if stride != "pause" and self.latest:
                 self._released.update(self.latest.paused)
@@ -175,7 +177,7 @@ class Workbench(Feed):
         return self.free_running and self.phase in ("loading", "running")
 
     def _call(self, invocation: Invocation) -> None:
-        self.chosen = self.session.refusal = None
+        self.chosen = None
         self.session.call(invocation)
 
     def resume(self, answer: Any = UNSET) -> None:

@@ -112,6 +112,9 @@ def _notices(feed: Feed, problems_seen: int) -> Iterator[tuple[str, str]]:
             )
             more = f", and {len(questions) - 1} more" if len(questions) > 1 else ""
             yield f"{asked}{more}. Press a to {'answer' if questions else 'go on'}.", "warning"
+        known = {name for graph in feed.graphs.values() for name in graph.nodes}
+        if feed.phase == "ready" and (unknown := [node for node in feed.breakpoints.nodes if node not in known]):
+            yield f"There is a breakpoint on {names(unknown)}, but no such node is known yet. B lists them.", "warning"
         awaited = _async_only(feed.graph, feed.graphs) if feed.graph and feed.mode == "sync" else []
         if awaited and feed.phase in ("ready", "paused", "running"):
             yield f"! stream() will fail on reaching {names(awaited)}: `async def` needs astream(). Press m.", "warning"

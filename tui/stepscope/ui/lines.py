@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
@@ -14,7 +13,7 @@ from stepscope.ui.line import Line
 
 
 def paint(widget: Widget, line: Line, background: str = "", left: int | None = None) -> Strip:
-    base = Style(bgcolor=widget.rich_style.bgcolor)
+    base = widget.visual_style.background_style.rich_style
     return line.strip(widget.size.width, widget.app.current_theme.dark, base, background, left)
 
 

@@ -162,7 +162,7 @@ class RunScreen(Screen[None]):
         main, roomy = self.main, width >= ROOM_FOR_THE_GRAPH
         self.graph.display = bool(self.feed.graph) and (roomy if self._wants_graph is None else self._wants_graph)
         covered = self.graph.display and not roomy
-        wanted = "1fr" if covered else max(min(self.graph.drawing.width + 5, width - 100, width // 3), 28)
+        wanted = "1fr" if covered else max(min(self.graph.drawing.width + 5, width - 82, width * 3 // 8), 28)
         if self.graph.width_given != wanted:
             self.graph.styles.width = self.graph.width_given = wanted
         for view in (self.welcome, self.steps, self.threads, self.time):

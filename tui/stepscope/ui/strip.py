@@ -16,14 +16,17 @@ _LABEL = " run  "
 
 class RunStrip(Lines):
     _steps: tuple[Step, ...] = ()  # the one at each column
+    _scale: object = None
 
     def draw(self, run: Run | None, selected: Step | None) -> None:
         while selected and selected.call.parent:
             selected = selected.call.parent.step
         steps = run.root.steps if run else []
         axis = Axis(0, run.now if run else 0, self.app.size.width - len(_LABEL) - 1)
-        times = (axis.time(column + 0.5) for column in range(axis.width)) if steps else ()
-        self._steps = tuple(steps[max(bisect_right(steps, t, key=attrgetter("start")) - 1, 0)] for t in times)
+        if self._scale != (scale := (run, len(steps), axis.scale, axis.width)):
+            self._scale = scale
+            times = (axis.time(column + 0.5) for column in range(axis.width)) if steps else ()
+            self._steps = tuple(steps[max(bisect_right(steps, t, key=attrgetter("start")) - 1, 0)] for t in times)
         column = 0
         while column < len(self._steps):
             step, start = self._steps[column], column
@@ -31,8 +34,8 @@ class RunStrip(Lines):
                 column += 1
             style = "error" if step.failed else "accent" if step is selected else "faint" if step.index % 2 else "muted"
             axis.cells[start:column] = [("▅" if step is selected else "▂", style)] * (column - start)
-            if column - start > (number := Line(str(step.number))).width:
-                axis.write(start, number, "bold" if step is selected else "muted")
+            if column - start > len(number := str(step.number)):
+                axis.write(start, Line(number), "bold" if step is selected else "muted")
         if selected and self._steps and selected not in self._steps:
             axis.paint(selected.start, selected.start, "▅", "accent", at_least_one=True)
         self.show(Line(_LABEL, "muted").extend(axis.line()))

@@ -211,4 +211,6 @@ def fork(screen: RunScreen) -> None:
     )
     next_nodes = names(task.node for task in step.tasks[:50])
     about = f"A new run starts here, paused before {next_nodes}. This one is kept.{left_out}"
+    if step.fans:
+        about += " These tasks were sent their payloads already: to change those, fork from the step before."
     _edit(screen, f"Fork from the state before step {step.number}", about, edits.as_text(shown), accept)

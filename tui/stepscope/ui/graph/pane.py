@@ -90,10 +90,9 @@ class GraphPane(ScrollView, can_focus=True):
         self.call_after_refresh(self._reveal)
 
     def select(self, task: Task | None) -> None:
-        if task is None:
-            return
-        self.selected = (*task.step.call.path, task.node)
-        self._reveal()
+        if task and self.selected != (place := (*task.step.call.path, task.node)):
+            self.selected = place
+            self._reveal()
 
     @property
     def selected_node(self) -> NodeInfo | None:
@@ -179,8 +178,8 @@ class GraphPane(ScrollView, can_focus=True):
             return
         call = self._calls.get(place[:-1])
         visits = f"×{call.visits[name]}" if call and call.visits.get(name, 0) > 1 else ""
-        if visits and len(text) == box.width and y == box.bottom - 1 and len(visits) < len(text):
-            line.add(text[: -len(visits)], style).add(visits, "bold")
+        if visits and len(text) == box.width and y == box.bottom - 1 and len(visits) + 1 < len(text):
+            line.add(text[: -len(visits) - 1], style).add(visits, "bold").add(text[-1], style)
         else:
             line.add(text, style)
 
