@@ -99,6 +99,12 @@ def test_any_one_line_may_be_missing(events):
     assert complaints
 
 
+def test_a_cut_run_whose_heartbeats_are_lost_lasts_until_its_last_step(events):
+    trace = folded([event for event in events if not isinstance(event, Batch | CallEnded)])
+    [run] = trace.runs
+    assert (run.status, run.now) == ("cut", run.steps[-1].start)
+
+
 def test_the_same_ids_in_two_processes_are_different_runs(events):
     def as_process(name):
         return [[Batch(1, name), event] for event in events if not isinstance(event, Batch)]

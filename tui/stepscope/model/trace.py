@@ -66,7 +66,12 @@ class Trace:
     def _on_stepscope(self, event: ev.Batch) -> None:
         self._process = process = self._enter_process(event.process)
         self._parts = process.parts
-        process.last_heard = max(process.last_heard, event.t)
+        self._heard(event.t)
+
+    def _heard(self, t: int) -> None:
+        """A cut run ends at the last time heard, which must not be before its steps began, even if lines are lost."""
+        if t > self._process.last_heard:
+            self._process.last_heard = t
 
     def _on_process(self, event: ev.ProcessStarted) -> None:
         self._process.info = event
@@ -85,6 +90,7 @@ class Trace:
 
     def _on_call(self, event: ev.CallStarted) -> None:
         graph = self._process.graphs[event.graph]
+        self._heard(event.t)
         parent: Task | None = None if event.parent is None else self._parts[event.parent]
         run = parent.step.call.run if parent else Run(len(self.runs) + 1, self._process, event.t, event.config)
         path = (*parent.step.call.path, parent.node) if parent else ()
@@ -104,6 +110,7 @@ class Trace:
         call: Call = self._parts[event.call]
         run = call.run
         start = run.clock(event.t)
+        self._heard(event.t)
         step = Step(call, len(call.steps), event.number, start, event.obstacles, event.checkpoint, [], [])
         self._parts[event.id] = step
         self._add_tasks(step, start, event.id + 1, event.tasks)

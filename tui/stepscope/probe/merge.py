@@ -85,7 +85,9 @@ class KeyMerge:
         if self.state.recorder.values:
             mirror = self.state.mirror(self.key)
             # A reducer of the user's own may have edited old items, as a deep merge does.
-            edited = via != "replace" and not appended and mirror.edited_inside(self._has_own_reducer())
+            edited = (
+                not appended and via != "replace" and self._has_own_reducer() and mirror.edited_inside(thorough=True)
+            )
             change = mirror.observe(after, snap, appended, edited)
             self.state.classify(mirror)
         self.folded.append(Folded(task, index, via, change, len(after) if type(after) in (list, dict) else None))

@@ -63,8 +63,9 @@ class Mirror:
         if (tail := _tail(change, len(self.members)) if type(value) is list else None) is not None:
             self.members += value[len(self.members) :]
             return _cite_append(tail, written) or change
+        only_grew = type(change) is Patch and len(value) == len(self.members) + len(change.entries)
         self.members = value.copy()
-        if self.weight > SMALL and self.weight > 2 * self.measured:
+        if not only_grew and self.weight > SMALL and self.weight > 2 * self.measured:
             self._count_parts()
         if type(change) is Patch and not change.removed and _same(change.entries, written):
             return "update"
