@@ -31,11 +31,12 @@ class StepsView(LineList):
 
     def filter(self, search: Query | None) -> None:
         self._search, self.rows = search, None
+        self.set_count(0)
 
     def catch_up(self, run: Run) -> bool:
         """True if there is more to take in."""
         if self.rows is None or self.rows.run is not run:
-            if self.rows or (step := step_of(self.selected)) is None or step.call.run is not run:
+            if (step := step_of(self.selected)) is None or step.call.run is not run:
                 self.selected, self._calls_measured, self._name_end = None, 0, 0
             self.rows = Rows(run, self._search)
             self.put_cursor(0)
@@ -44,8 +45,9 @@ class StepsView(LineList):
         self.set_count(len(self.rows))
         if self.following and not self._search:
             self._follow(run, self.rows)
-        elif self.count and self.rows[self.cursor] != self.selected:
-            self.cursor = (self.selected and self.rows.find(self.selected, self.cursor)) or self.cursor
+        elif self.count and self.selected and self.rows[self.cursor] != self.selected:
+            moved_to = self.rows.find(self.selected, self.cursor)
+            self.put_cursor(self.cursor if moved_to is None else moved_to)
         self._announce()
         return behind
 
