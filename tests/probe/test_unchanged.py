@@ -200,7 +200,7 @@ def test_a_langgraph_that_lacks_a_seam_is_refused_untouched(monkeypatch):
 
 
 FRAGILE = [
-    *((call, name) for name in ("know", "_entry_functions", "_visible_config", "StepWatch", "CallEnded")),
+    *((call, name) for name in ("know", "_entry_functions", "_visible_config", "CallEnded")),
     *((step, name) for name in ("TaskWatch", "KeyMerge", "StepStarted", "StepEnded", "Planned")),
     *((task, name) for name in ("chain_id", "TaskStarted", "TaskEnded", "AttemptFailed", "describe_error")),
     *((merge.KeyMerge, name) for name in ("_sort", "_fold", "finish", "spy_on_reducer")),
@@ -211,6 +211,7 @@ FRAGILE = [
     (body, "kind_of"),
     (body, "sends_to_executor"),
     (seams, "CheckpointSaved"),
+    (seams, "StepWatch"),
     (spans, "SpanStarted"),
     (spans, "SpanEnded"),
 ]

@@ -28,7 +28,9 @@ async def mash(user, chance, presses, keys):
 
 
 @pytest.mark.parametrize(
-    "target", ["subgraph", "approval", GRAPHS / "awkward.py", ROOT / "tests/fixtures/format-1.jsonl"], ids=lambda t: getattr(t, "name", t)
+    "target",
+    ["subgraph", "approval", GRAPHS / "awkward.py", ROOT / "tests/fixtures/format-1.jsonl"],
+    ids=lambda t: getattr(t, "name", t),
 )
 async def test_random_use(target):
     async with opened(target, ready="? help") as user:

@@ -16,7 +16,8 @@ async def test_breaking_on_a_node_a_key_and_a_condition():
         await user.press("B")
         await user.chooses("on a condition")
         await user.types("len(seen) >", then="Not a Python expression")
-        await user.types("len(seen) >= 5 and state['n'] > 0")
+        await user.types("len(sen) > 0", then="no key `sen`")
+        await user.types("len([each for each in seen]) >= 5 and state['n'] > 0")
         await user.sees_no("Break when")
         await user.press("space", then=["paused before step 7", "became true"])
         await user.press("space", then="✓ done")
@@ -48,6 +49,17 @@ async def test_stepping_into_over_and_out_of_a_subgraph():
         await user.press("right", then="⇒ outline")
 
 
+async def test_time_paused_in_parallel_subgraphs_is_in_no_tasks_time():
+    async with opened(GRAPHS / "siblings.py", breakpoints=["second"]) as user:
+        await user.press("space")
+        await user.until(lambda: user.feed.run and len(user.feed.run.paused) == 3)
+        run, since = user.feed.run, user.feed.run.process.now
+        await user.until(lambda: run.process.now - since > 1_000_000)
+        await user.press("space", then="✓ done")
+        paused = sum(end - start for start, end, _ in run.pauses)
+        assert all(task.duration < paused / 2 for task in run.root.steps[1].tasks)
+
+
 async def test_forking_edits_the_real_state_and_reruns_nothing_earlier():
     async with opened(GRAPHS / "counter.py") as user:
         await user.press("space", then="✓ done")
@@ -70,4 +82,4 @@ async def test_forking_edits_the_real_state_and_reruns_nothing_earlier():
         assert user.feed.run.root.output == {"n": 6, "seen": [0, 100, 5], "half": True, "password": "[masked]"}
         assert Path("prepared").read_text() == "xx"
         assert original in user.feed.runs and original.root.output["seen"] == [0, 1, 2, 3, 4, 5]
-        await user.press("c", then="The runs part at")
+        await user.press("c", then=["The runs part at step 4", "`n` is 3 in the first and 6 in the second"])

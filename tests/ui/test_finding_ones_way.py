@@ -71,15 +71,15 @@ async def test_the_threads_view_shows_waves_zooms_and_moves_between_tasks():
         await user.press("space", then="✓ done")
         await user.press("t", then=["[Threads]", "whole run"])
         threads, fanned = user.screen.threads, max(user.feed.run.steps, key=lambda step: len(step.tasks))
-        pool = [track for track in threads.tracks if track.work[0] in fanned.tasks]
+        pool = [track for track in threads.tracks if track.stretches[0].work in fanned.tasks]
         assert {track.thread for track in pool} == {task.thread for task in fanned.tasks}
-        assert sum(len(track.work) for track in pool) == len(fanned.tasks)
+        assert sum(len(track.stretches) for track in pool) == len(fanned.tasks)
 
         await user.clicks("→" + fanned.tasks[0].node[:3])
         track = threads.tracks[threads.cursor]
-        await user.until(lambda: user.screen.selected is track.work[0])
+        await user.until(lambda: user.screen.selected is track.stretches[0].work)
         await user.press("right")
-        await user.until(lambda: user.screen.selected is track.work[1])
+        await user.until(lambda: user.screen.selected is track.stretches[1].work)
         await user.press("plus", "plus", then="zoomed")
         start = threads.window[0]
         await user.press("L")

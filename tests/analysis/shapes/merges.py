@@ -30,6 +30,11 @@ def until(key, length, node="a"):
 
 
 @gives("lost-write", "b", "a", says='"apples"')
+def lambda_keeps_the_last_of_rising_numbers():
+    return fan_in(int, lambda old, new: new, 1, 2)
+
+
+@gives("lost-write", "b", "a", says='"apples"')
 def lambda_keeps_the_last_string():
     return fan_in(str, lambda old, new: new, "apples", "pears")
 

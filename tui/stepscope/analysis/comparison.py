@@ -44,7 +44,7 @@ class Comparison:
 
 def compare(left_run: Run, right_run: Run) -> Comparison:
     left, right = _side(left_run), _side(right_run)
-    steps = list(zip_longest(left_run.root.steps, right_run.root.steps))
+    steps = _aligned(left_run.root.steps, right_run.root.steps)
     difference = next(filter(None, (_differ(index, *pair) for index, pair in enumerate(steps))), None)
     forcing = sorted(
         {node for side in (left, right) for node, tasks in side.nodes_run.items() if tasks[0].info.kind == "async"}
@@ -55,6 +55,19 @@ def compare(left_run: Run, right_run: Run) -> Comparison:
     if left_run.root.mode != right_run.root.mode:
         verdict += _migration(forcing, gaining)
     return Comparison(left, right, steps, difference, forcing, gaining, verdict)
+
+
+def _aligned(left: list[Step], right: list[Step]) -> list[tuple[Step | None, Step | None]]:
+    """A fork or a resume takes up another run's numbering, and is set against it from that step on."""
+    if left and right and not (left[0].is_input and right[0].is_input):
+        first = max(left[0].number, right[0].number)
+        if first <= min(left[-1].number, right[-1].number):
+            left, right = ([step for step in steps if step.number >= first] for steps in (left, right))
+    return list(zip_longest(left, right))
+
+
+def step_label(left: Step | None, right: Step | None) -> str:
+    return "step " + " | ".join(dict.fromkeys(str(step.number) for step in (left, right) if step))
 
 
 def paired_tasks(left: Step | None, right: Step | None) -> list[tuple[Task | None, Task | None]]:
@@ -100,7 +113,7 @@ def _differ(index: int, left: Step | None, right: Step | None) -> Difference | N
         assert step
         which = "first" if left else "second"
         return Difference(index, "path", f"Only the {which} run has step {step.number}, with {_nodes(step)}.")
-    at = f"The runs part at step {left.number}"
+    at = f"The runs part at {step_label(left, right)}"
     if Counter(task.node for task in left.tasks) != Counter(task.node for task in right.tasks):
         return Difference(index, "path", f"{at}: the first has {_nodes(left)}, the second {_nodes(right)}.")
     if left.nested or right.nested:
@@ -123,11 +136,12 @@ def _differing_key(left: Step, right: Step) -> str | None:
     """The states were equal before this step, so equal changes need no look at whole values."""
     merges = [{merge.key: merge for merge in step.merges} for step in (left, right)]
     keys = {*merges[0], *merges[1], *(change.key for step in (left, right) for change in step.changes)}
-    if left.index == 0:
+    first = not (left.index and right.index)
+    if first:
         keys |= {*left.call.histories, *right.call.histories}
     for key in sorted(keys):
         if (
-            left.index
+            not first
             and not left.changes
             and not right.changes
             and _changes(merges[0].get(key)) == _changes(merges[1].get(key))

@@ -15,7 +15,7 @@ KIND_LABELS = {
 _OBSTACLES = {
     "timeout": "the graph has a step timeout",
     "subgraphs": "subgraphs=True adds a waiter",
-    "eager": "eager streaming adds a waiter",
+    "eager": "the graph streams eagerly, as @entrypoint does",
 }
 _ROUTES = {"edge": "an edge", "join": "a join", "router": "the router", "goto": "a goto", "send": "a Send"}
 _LISTED_WRITERS = 6
@@ -82,6 +82,8 @@ def why_placed(task: Task) -> str:
         what = "is a `def`" if info.kind == "def" else "has only a sync implementation"
         despite = " The fast path does not spare it the hop." if step.fast_path else ""
         return f"Moved to thread {thread} because {node} {what} and the graph was called with {api}.{despite}"
+    if task.placement == "loop" and info.kind == "def":
+        return f"Ran on the event loop, in {thread}, and held it: {node} has no async slot, so {api} used the sync one."
     if task.placement == "loop":
         what = {"async": "is an `async def`", "input": "only writes the input"}.get(
             info.kind, "has an async implementation"

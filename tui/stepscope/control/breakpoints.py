@@ -1,7 +1,8 @@
 """Breakpoints. Those on nodes are kept by the executor too; the rest are checked here, on snapshots, between steps."""
 
+import ast
+import builtins
 from dataclasses import dataclass, field
-from types import CodeType
 from typing import Any
 
 from stepscope.analysis.findings import Findings
@@ -24,11 +25,11 @@ def _with_attributes(value: Value) -> Any:
     return value
 
 
-def _names_in(code: CodeType) -> set[str]:
-    return {
-        *code.co_names,
-        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names_in(inner)),
-    }
+def _free_names(expression: str) -> set[str]:
+    nodes = list(ast.walk(ast.parse(expression, mode="eval")))
+    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return {node.id for node in nodes if isinstance(node, ast.Name)} - bound
 
 
 class Condition:
@@ -38,12 +39,13 @@ class Condition:
         self.text = text.strip()
         self.error: str | None = None
         self._code = compile(self.text, "<condition>", "eval")
-        self.names = _names_in(self._code)
+        self._names = _free_names(self.text)
+        self.free_names = self._names - set(dir(builtins))
         self._held_in: set[Call] = set()
 
     def becomes_true(self, step: Step) -> bool:
         state = step.call.state_before(step)
-        used = {key: _with_attributes(value) for key, value in state.items() if {key, "state"} & self.names}
+        used = {key: _with_attributes(value) for key, value in state.items() if {key, "state"} & self._names}
         try:
             holds, self.error = bool(eval(self._code, {"state": _Fields(used), **used})), None
         except Exception as error:  # a key may have no value yet

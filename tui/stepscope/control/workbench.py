@@ -50,6 +50,7 @@ class Workbench(Feed):
         self.session = Session(child, self.options.load(self.target))
         self.chosen = self.failure = None
         self.free_running = False
+        self._invocations: list[Invocation] = []
         self._settled = False
         self._when_loaded: list[Callable[[], None]] = []
         self._resumes = list(self.options.resumes)
@@ -86,6 +87,12 @@ class Workbench(Feed):
     @property
     def mode(self) -> Mode | None:
         return self.session.loaded.mode if self.session.loaded else self.options.mode
+
+    @property
+    def invocation(self) -> Invocation | None:
+        """The latest call that the executor took."""
+        taken = self._invocations[:-1] if self.session.refusal else self._invocations
+        return taken[-1] if taken else None
 
     @property
     def has_checkpointer(self) -> bool:
@@ -178,7 +185,10 @@ class Workbench(Feed):
 
     def _call(self, invocation: Invocation) -> None:
         self.chosen = None
+        if self.session.refusal and self._invocations:
+            self._invocations.pop()
         self.session.call(invocation)
+        self._invocations.append(invocation)
 
     def resume(self, answer: Any = UNSET) -> None:
         self._call(Resume(answer, stride="run" if self.free_running else "over"))

@@ -100,7 +100,7 @@ class Snapshotter:
         take = self.take
         self.parts += len(items)
         if len(items) <= room:
-            return [take(item) for item in items[:]]
+            return [*map(take, items[:])]
         self.parts -= len(items) - max(room, 0)
         return [*map(take, items[: max(room, 0)]), self._cut(f"{len(items):,} items in all")]
 
@@ -203,7 +203,7 @@ def _message(taker: Snapshotter, value: Any) -> Value:
     for name, item in value.__dict__.copy().items():
         # Most of a message's fields are empty, and would double the size of a conversation.
         if item or name == "content":
-            fields[name] = taker.take(item)
+            fields[name] = item if type(item) is str and len(item) <= _SHORT_TEXT else taker.take(item)
     taker.parts += len(fields)
     return fields
 

@@ -33,6 +33,7 @@ class KeyInfo(Struct, omit_defaults=True):
     channel: str = "LastValue"
     reducer: str | None = None
     default: Any = None  # the schema's default, noted only for a key with a reducer
+    replaces: bool = False  # the reducer's code does nothing but return the write
 
 
 class Edge(Struct, array_like=True, frozen=True):

@@ -42,6 +42,7 @@ class Attempt(Part):
     start: int
     end: int
     error: ErrorInfo
+    thread: Thread | None
 
 
 class Hold(Part):
@@ -119,6 +120,7 @@ class Task(Part):
     sources: Sequence[Task]  # the tasks that triggered, sent or called it
     payload: Value
     fan: Fan | None = None
+    number: int = 0  # in its fan, from 1
     outcome: TaskOutcome | None = None
     start: int | None = None  # of the first attempt's body
     attempt_start: int | None = None

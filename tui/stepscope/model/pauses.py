@@ -8,6 +8,7 @@ from stepscope.model.run import FOREVER, Run
 
 def begin_pause(step: Step, t: int, reason: str) -> None:
     run = step.call.run
+    _credit_those_beside(run, t)
     step.pause = reason
     if not run.paused:
         run.pauses.append((t, FOREVER, t - run.origin - run.clock(t)))
@@ -18,9 +19,8 @@ def begin_pause(step: Step, t: int, reason: str) -> None:
 
 def end_pause(step: Step, t: int) -> None:
     run = step.call.run
+    _credit_those_beside(run, t)
     if run.paused == [step]:
-        for task in _running_beside(run):
-            credit_paused_time(task, t)
         start, _, earlier = run.pauses[-1]
         run.pauses[-1] = (start, t, earlier)
     if step in run.paused:
@@ -31,7 +31,14 @@ def end_pause(step: Step, t: int) -> None:
 def credit_paused_time(task: Task, t: int) -> None:
     """The task kept running while the run's clock stood still, and its own duration must include that."""
     if task.start is not None:
-        task.unseen += max(t - max(task.step.call.run.pauses[-1][0], task.started_in_pause), 0)
+        task.unseen += max(t - max(task.step.call.run.pauses_changed, task.started_in_pause), 0)
+
+
+def _credit_those_beside(run: Run, t: int) -> None:
+    """Which tasks are beside a pause, and which around one, changes whenever any step pauses or resumes."""
+    for task in _running_beside(run):
+        credit_paused_time(task, t)
+    run.pauses_changed = t
 
 
 def _running_beside(run: Run) -> Iterator[Task]:

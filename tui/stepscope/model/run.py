@@ -142,6 +142,7 @@ class Run(Part):
     logs: list[LogLine] = []
     paused: list[Step] = []
     pauses: list[tuple[int, int, int]] = []  # start and end on the process's clock, and time paused before
+    pauses_changed: int = 0  # when a step last paused or resumed, on the process's clock
     task_count: int = 0
 
     @property

@@ -137,6 +137,7 @@ class Trace:
                 step.fans = fans = step.fans or {}
                 task.fan = fans[node] = fan = fans.get(node) or Fan(node, step)
                 fan.tasks.append(task)
+                task.number = len(fan.tasks)
             for source in task.sources:
                 edge = (source.node, node)
                 call.crossings[edge] = call.crossings.get(edge, 0) + 1
@@ -168,7 +169,7 @@ class Trace:
     def _on_attempt(self, event: ev.AttemptFailed) -> None:
         task: Task = self._parts[event.task]
         t = task.step.call.run.clock(event.t)
-        task.failures = _extended(task.failures, Attempt(task.attempt_start or t, t, event.error))
+        task.failures = _extended(task.failures, Attempt(task.attempt_start or t, t, event.error, task.thread))
         task.step.nested = True
 
     def _on_end(self, event: ev.TaskEnded) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stepscope.analysis.comparison import Comparison, Side, paired_inner_steps, paired_tasks
+from stepscope.analysis.comparison import Comparison, Side, paired_inner_steps, paired_tasks, step_label
 from stepscope.analysis.explain import api_of
 from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import count, duration, printable
@@ -30,7 +30,7 @@ def _rows(pair: Pair, indent: str, mark: str = "") -> Iterator[list[str]]:
     if either is None or (either.is_input and not mark):
         return
     cells = [["fast path" if s.fast_path else "no fast path", duration(s.duration)] if s else ["-", ""] for s in pair]
-    yield [f"{indent}step {either.number}{mark}", *cells[0], *cells[1]]
+    yield [f"{indent}{step_label(*pair)}{mark}", *cells[0], *cells[1]]
     pairs = paired_tasks(*pair)
     for tasks in pairs[:MAX_TASKS]:
         yield [f"{indent}  {next(filter(None, tasks)).node}", *_task_cells(tasks[0]), *_task_cells(tasks[1])]

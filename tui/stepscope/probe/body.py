@@ -29,8 +29,7 @@ if TYPE_CHECKING:
 _CACHE = "_stepscope"
 
 
-def _running() -> "TaskWatch":
-    return CURRENT_TASK.get()  # type: ignore[return-value]
+_running: Callable[[], "TaskWatch"] = CURRENT_TASK.get  # type: ignore[assignment]
 
 
 class _Hopped:

@@ -3,7 +3,6 @@
 import asyncio
 import sys
 import threading
-import traceback
 import weakref
 from concurrent.futures import Future
 from functools import partial
@@ -112,8 +111,9 @@ class CallWatch:
         keys = output or self.graph.info.output
         self.awaited_keys = {keys} if isinstance(keys, str) else set(keys)
         manager, loop_ref = loop.manager, weakref.ref(loop)
-        for name in ("on_chain_end", "on_chain_error"):
-            setattr(manager, name, partial(_on_end, self, loop_ref, weakref.WeakMethod(getattr(manager, name))))
+        manager_ref = weakref.ref(manager)
+        manager.on_chain_end = partial(_on_end, self, loop_ref, manager_ref, False)
+        manager.on_chain_error = partial(_on_end, self, loop_ref, manager_ref, True)
         if self.recorder.values:
             logs.tap_stream_writer(loop.config["configurable"]["__pregel_runtime"])
 
@@ -129,20 +129,16 @@ class CallWatch:
         self.managed_keys = set(loop.managed)
         CALLS[id(loop.channels)] = self
         for key in self.graph.info.keys:
-            self.state.notice(key, loop.channels[key], "loaded")
+            if loop.channels[key].is_available():
+                self.state.notice(key, loop.channels[key], "loaded")
 
     @guarded
     def take_input(self, tasks: Any) -> None:
         """Writes that no task made: a `Command(update=...)`, or the input of a graph with no input step."""
-        for key in dict.fromkeys(key for task in tasks for key, _ in task.writes):
-            if key in self.graph.info.keys:
-                self.state.notice(key, self.channels[key], "input")
-
-    @guarded
-    def open_step(self, loop: Any, timeout: float | None, has_waiter: bool) -> StepWatch:
-        obstacles = () if timeout is None else ("timeout",)
-        self.step = StepWatch(self, loop, (*obstacles, *_waiter_causes(loop)) if has_waiter else obstacles)
-        return self.step
+        for task in tasks:
+            for key, _ in task.writes:
+                if key in self.graph.info.keys:
+                    self.state.notice(key, self.channels[key], "input")
 
     @guarded
     def pause(self, step: StepWatch) -> Future[None] | None:
@@ -192,7 +188,8 @@ class CallWatch:
         if self.loop:
             recorder.sampler.release(self.loop)
         t = now()
-        self.state.audit()
+        if self.state.mutable:
+            self.state.audit()
         if self.step:
             self.step.abandon()
         outcome: CallOutcome = "cancelled"
@@ -211,7 +208,7 @@ class CallWatch:
                 outcome,
                 describe_error(error, recorder.values) if error and outcome == "error" else None,
                 self.questions or [],
-                self._waiting_joins() if self.channels else [],
+                self._waiting_joins() if self.channels and self.graph.joins else [],
                 loop.checkpoint["id"] if self.checkpointed and hasattr(loop, "checkpoint") else None,
                 error is not None,
                 self.streamed,
@@ -224,8 +221,7 @@ class CallWatch:
         if not self.parent:
             recorder.open_runs.discard(self.id)
             # A worker process may leave through `os._exit` the moment its run returns.
-            if not (isinstance(error, GeneratorExit) and _interrupts_a_flush()):
-                recorder.flush()
+            recorder.flush()
 
     def _waiting_joins(self) -> list[Waiting]:
         barriers = [(node, self.channels[channel]) for channel, node in self.graph.joins.items()]
@@ -244,15 +240,10 @@ def record_refusal(graph: Any, mode: Mode, config: Any, error: BaseException) ->
         call.end(None, error)
 
 
-def _on_end(call: CallWatch, loop_ref: Any, original: Any, result: Any, **kwargs: Any) -> Any:
-    method = original()
-    call.end(loop_ref(), result if method.__name__ == "on_chain_error" else None)
-    return method(result, **kwargs)
-
-
-def _interrupts_a_flush() -> bool:
-    """The collector closes an abandoned stream at any allocation. A flush inside a flush would reorder the trace."""
-    return any(frame.f_code is Recorder.flush.__code__ for frame, _ in traceback.walk_stack(sys._getframe()))
+def _on_end(call: CallWatch, loop_ref: Any, manager_ref: Any, failed: bool, result: Any, **kwargs: Any) -> Any:
+    manager = manager_ref()
+    call.end(loop_ref(), result if failed else None)
+    return (type(manager).on_chain_error if failed else type(manager).on_chain_end)(manager, result, **kwargs)
 
 
 def _entry_functions(frame: FrameType | None) -> list[str]:
@@ -269,13 +260,6 @@ def _entry_functions(frame: FrameType | None) -> list[str]:
             break
         frame = frame.f_back
     return names
-
-
-def _waiter_causes(loop: Any) -> list[str]:
-    causes = [mode for mode in ("messages", "custom", "tools") if mode in loop.stream.modes]
-    if not causes and "__pregel_stream" in loop.config["configurable"]:
-        causes.append("subgraphs")
-    return causes or ["eager"]
 
 
 def _visible_config(config: Any, recorder: Recorder) -> Value:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from contextvars import ContextVar
 from functools import wraps
 from time import perf_counter_ns, time
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 if TYPE_CHECKING:
     from stepscope.probe.recorder import Recorder
     from stepscope.probe.task import TaskWatch
 
-P = ParamSpec("P")
+Arguments = TypeVarTuple("Arguments")
 R = TypeVar("R")
 
 _ORIGIN = perf_counter_ns()
@@ -43,13 +43,13 @@ def report_fault(error: Exception) -> None:
             recorder.fault(f"{type(error).__name__}: {error} ({place.name}, {place.filename}:{place.lineno})")
 
 
-def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
+def guarded(function: Callable[[*Arguments], R]) -> Callable[[*Arguments], R | None]:
     """Turn an exception into a fault of the recording, so that it never reaches the user's graph."""
 
     @wraps(function)
-    def guard(*args: P.args, **kwargs: P.kwargs) -> R | None:
+    def guard(*args: *Arguments) -> R | None:
         try:
-            return function(*args, **kwargs)
+            return function(*args)
         except Exception as error:
             report_fault(error)
             return None

@@ -1,6 +1,7 @@
 """Describe a compiled graph: its nodes, keys and edges."""
 
 import dataclasses
+import dis
 import inspect
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +23,7 @@ from stepscope.events.topology import END, START, Edge, GraphInfo, KeyInfo, Node
 from stepscope.probe.recorder import Recorder
 
 SENDS = "__pregel_tasks"
+_SHORTEST_CODE = 16  # bytes
 BRANCH = "branch:to:"
 BINDINGS = (RunnableBinding, RunnableRetry)  # what `with_config` and `with_retry` put around a runnable
 # These channels keep their value until it is written again; any other may lose it at a barrier.
@@ -118,6 +120,8 @@ def describe_node(name: str, runnable: Any) -> NodeInfo:
     func, afunc = getattr(runnable, "func", None), getattr(runnable, "afunc", None)
     info.sync_slot = _qualified(func) if func else None
     info.async_slot = f"run_in_executor({info.sync_slot})" if info.kind == "def" else _qualified(afunc)
+    if isinstance(runnable, RunnableCallable) and afunc is None:  # `ainvoke` calls the function where it is
+        info.async_slot = None
     source: Any = func or afunc
     while isinstance(source, partial):
         source = source.func
@@ -158,7 +162,18 @@ def _describe_key(graph: Any, name: str, channel: Any, values: bool) -> KeyInfo:
     if not reducer:
         return KeyInfo(type(channel).__name__)
     default = _schema_default(getattr(getattr(graph, "builder", None), "state_schema", None), name) if values else None
-    return KeyInfo(type(channel).__name__, name_of(reducer), Snapshotter().take_named(name, default))
+    return KeyInfo(
+        type(channel).__name__, name_of(reducer), Snapshotter().take_named(name, default), _only_replaces(reducer)
+    )
+
+
+def _only_replaces(reducer: Any) -> bool:
+    """Read from its code, since a reducer is never called to find out."""
+    if not inspect.isfunction(reducer) or len(reducer.__code__.co_code) > _SHORTEST_CODE:
+        return False
+    steps = [step for step in dis.get_instructions(reducer) if step.opname not in ("RESUME", "NOP")]
+    loads_the_write = steps[0].opname.startswith("LOAD_FAST") and steps[0].arg == 1
+    return loads_the_write and steps[1].opname == "RETURN_VALUE"
 
 
 def _schema_default(schema: Any, name: str) -> Any:

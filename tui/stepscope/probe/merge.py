@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stepscope.probe.task import TaskWatch
 
 PER_EVENT = 500  # keeps each line quick to read and to fold
+_COMBINING = ("Topic", "TranscriptChannel")
 _NEVER_EDIT_ITEMS = ("_operator", "langgraph.graph.message")  # the reducers of these modules
 
 # Task id, index among its writes, the live value, and its snapshot if a change may cite it.
@@ -29,13 +30,13 @@ class KeyMerge:
 
     __slots__ = ("channel", "folded", "key", "order", "reducer", "slot", "state", "was_empty", "writes")
 
-    def __init__(self, key: str, channel: Any, state: StateWatch) -> None:
+    def __init__(self, key: str, channel: Any, state: StateWatch, first: Write) -> None:
         self.key = key
         self.channel = channel
         self.state = state
-        self.writes: list[Write] = []
+        self.writes = [first]
         self.folded: list[Folded] = []
-        self.was_empty = not channel.is_available()
+        self.was_empty = type(channel) is not LastValue and not channel.is_available()
         self.slot: str | None = None
         self.reducer: Any = None
         self.order: list[TaskWatch] | None = None
@@ -52,8 +53,7 @@ class KeyMerge:
             setattr(self.channel, self.slot, self._reduce)
 
     def restore_reducer(self) -> None:
-        if self.slot:
-            setattr(self.channel, self.slot, self.reducer)
+        setattr(self.channel, self.slot or "", self.reducer)
 
     def _reduce(self, current: Any, update: Any, *index: Any) -> Any:
         if not self.folded:
@@ -82,15 +82,18 @@ class KeyMerge:
     def _fold(self, via: Via, after: Any, appended: bool = False) -> None:
         task, index, _, snap = self.writes[len(self.folded)]
         change: Change = "same"
-        if self.state.recorder.values:
-            mirror = self.state.mirror(self.key)
+        state, kind = self.state, type(after)
+        if state.recorder.values:
+            mirror = state.mirrors.get(self.key) or state.mirror(self.key)
             # A reducer of the user's own may have edited old items, as a deep merge does.
             edited = (
                 not appended and via != "replace" and self._has_own_reducer() and mirror.edited_inside(thorough=True)
             )
+            was = type(mirror.live)
             change = mirror.observe(after, snap, appended, edited)
-            self.state.classify(mirror)
-        self.folded.append(Folded(task, index, via, change, len(after) if type(after) in (list, dict) else None))
+            if kind is not was or kind is object:
+                state.classify(mirror)
+        self.folded.append(Folded(task, index, via, change, len(after) if kind is list or kind is dict else None))
 
     def _has_own_reducer(self) -> bool:
         reducer = getattr(self.channel, "operator", None) or getattr(self.channel, "reducer", None)
@@ -104,26 +107,30 @@ class KeyMerge:
 
     def finish(self, step: int, refused: bool) -> None:
         """Account for the writes that no reducer call showed, and report them all."""
-        self._sort()
-        rest = self.writes[len(self.folded) :]
-        channel = self.channel
+        if self.order:
+            self._sort()
+        channel, folded = self.channel, self.folded
         if refused:
-            for _ in rest:
+            while len(folded) < len(self.writes):
                 self._skip("refused")
         elif type(channel) is LastValue:
             self._fold("replace", channel.value)
-        elif rest:
-            self._fold_rest(rest, current_value(channel))
-        for first in range(0, len(self.folded), PER_EVENT):
-            self.state.recorder.emit(Merged(step, self.key, self.folded[first : first + PER_EVENT]))
+        elif len(folded) < len(self.writes):
+            self._fold_rest(self.writes[len(folded) :], current_value(channel))
+        while len(folded) > PER_EVENT:
+            self.state.recorder.emit(Merged(step, self.key, folded[:PER_EVENT]))
+            del folded[:PER_EVENT]
+        self.state.recorder.emit(Merged(step, self.key, folded))
 
     def _fold_rest(self, rest: list[Write], after: Any) -> None:
         channel = self.channel
         one_by_one = isinstance(channel, BinaryOperatorAggregate)
-        combines = hasattr(channel, "reducer") or type(channel).__name__ in ("Topic", "TranscriptChannel")
+        combines = not one_by_one and (hasattr(channel, "reducer") or type(channel).__name__ in _COMBINING)
         overwrite = None
-        if one_by_one or combines:
-            overwrite = next((at for at, write in enumerate(rest) if binop._get_overwrite(write[2])[0]), None)
+        for at, write in enumerate(rest if one_by_one or combines else ()):
+            if type(write[2]) is not list and binop._get_overwrite(write[2])[0]:
+                overwrite = at
+                break
         if combines and overwrite is not None and _grew(binop._get_overwrite(rest[overwrite][2])[1], after):
             overwrite = None  # LangGraph 1.2.0 folds the other writes in on top of it
         for at, write in enumerate(rest):

@@ -12,6 +12,7 @@ from stepscope.events.values import TAG, Value
 ABSENT: Any = object()
 IMMUTABLE = frozenset({str, int, float, bool, type(None), bytes})
 _IDENTITY_SCAN = 64  # longer lists are compared by `==`, which tries identity first and is ten times quicker
+_FEW = 4  # items; not worth looking for among the old ones
 _LONG_TEXT = 256
 _QUICK_TO_COMPARE = 5_000  # parts of plain data; `==` gets through these in tens of microseconds
 SMALL = 64  # parts; so small a value is searched for edits at every chance
@@ -42,11 +43,15 @@ class Mirror:
     def observe(self, value: Any, written: Value = ABSENT, appended: bool = False, edited: bool = False) -> Change:
         """Take on the key's new value. `written` is the snapshot of its write, if the change may cite that."""
         self.version += 1
-        if value is ABSENT:
-            self.live, self.members, self.snap, self.weight = ABSENT, None, None, 0
-            return "unset"
+        kind = type(value)
+        # A value that is its own snapshot cannot change, and was masked if need be when it was written.
+        if value is ABSENT or (value is written and (kind is not str or len(value) <= _LONG_TEXT)):
+            self.live, self.members, self.snap, self.weight, self.plain = value, None, value, 0, True
+            return "unset" if value is ABSENT else "write"
         taker = Snapshotter()
-        change = None if edited else self.difference(value, taker, appended)
+        if kind is list and not edited and self._continued_by(value, appended):
+            return self._append(value, taker, written)
+        change = None if edited else self.difference(value, taker)
         if change is None:
             before = self.snap
             snap = self._replace(value, taker)
@@ -60,9 +65,6 @@ class Mirror:
         self.live = value
         self.plain &= taker.plain
         self.weight += taker.parts
-        if (tail := _tail(change, len(self.members)) if type(value) is list else None) is not None:
-            self.members += value[len(self.members) :]
-            return _cite_append(tail, written) or change
         only_grew = type(change) is Patch and len(value) == len(self.members) + len(change.entries)
         self.members = value.copy()
         if not only_grew and self.weight > SMALL and self.weight > 2 * self.measured:
@@ -71,7 +73,30 @@ class Mirror:
             return "update"
         return change
 
-    def difference(self, value: Any, taker: Snapshotter, appended: bool = False) -> Change | None:
+    def _continued_by(self, value: list[Any], appended: bool = False) -> bool:
+        """Whether the list begins with the very items that the mirror has."""
+        members = self.members
+        if type(members) is not list or self.secret or not len(members) <= len(value) <= MAX_PARTS:
+            return False
+        if appended:
+            return True
+        known = len(members)
+        if known > _IDENTITY_SCAN and value[0] is members[0] and value[known - 1] is members[-1]:
+            return _same(value[:known], members)
+        return all(map(is_, members, value))
+
+    def _append(self, value: list[Any], taker: Snapshotter, written: Value) -> Change:
+        known = len(self.members)
+        added = value[known:]
+        tail = taker.take(added)
+        self.live = value
+        self.members += added
+        self.snap += tail
+        self.plain &= taker.plain
+        self.weight += taker.parts
+        return _cite_append(tail, written) or Pieces([Kept(0, known), New(tail)])
+
+    def difference(self, value: Any, taker: Snapshotter) -> Change | None:
         """The value as a change to the mirror's, or None if they have nothing in common."""
         kind, members = type(value), self.members
         if self.secret:
@@ -85,9 +110,10 @@ class Mirror:
         if members is None or kind is not type(members) or len(value) > MAX_PARTS:
             return None
         if kind is list:
-            known = len(members)
-            if len(value) >= known and (appended or _starts_with(value, members)):
-                return Pieces([Kept(0, known), New(taker.take(value[known:]))])
+            if self._continued_by(value):
+                return Pieces([Kept(0, len(members)), New(taker.take(value[len(members) :]))])
+            if len(value) <= _FEW:
+                return None
             old, new = [*map(id, members)], [*map(id, value)]
             copied = len(new) > WORTH_A_CHANGE and _mostly(len(set(new).difference(old)), new)
             return None if copied else reuse(old, new, value, taker)
@@ -179,20 +205,6 @@ def _same(left: Any, right: Any) -> bool:
         return False
 
 
-def _starts_with(value: list[Any], members: list[Any]) -> bool:
-    if len(members) > _IDENTITY_SCAN and value[0] is members[0] and value[len(members) - 1] is members[-1]:
-        return _same(value[: len(members)], members)
-    return all(map(is_, members, value))
-
-
-def _tail(change: Any, known: int) -> list[Value] | None:
-    """The new items, if the change only appends."""
-    pieces = change.pieces
-    if len(pieces) == 2 and type(pieces[1]) is New and pieces[0].start == 0 and pieces[0].stop == known:
-        return pieces[1].items
-    return None
-
-
 def _cite_append(tail: list[Value], written: Value) -> Change | None:
     if not tail:
         return "same"
@@ -205,7 +217,7 @@ def _cite_append(tail: list[Value], written: Value) -> Change | None:
     for new, old in zip(tail, items, strict=True):
         if type(new) is not dict or type(old) is not dict or not old.keys() <= new.keys():
             return None
-        fields.append({name: field for name, field in new.items() if name not in old or old[name] != field})
+        fields.append({name: field for name, field in new.items() if old.get(name, ABSENT) != field})
     return Amend(fields)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from importlib.metadata import version
-from itertools import count
+from itertools import count, repeat
 from typing import Any, Protocol
 
 from stepscope.events.encoding import encode
@@ -20,8 +20,9 @@ from stepscope.events.values import Value
 from stepscope.probe.context import EPOCH, now
 from stepscope.probe.sampler import Sampler
 
-TICK_SECONDS = 0.015
-HEARTBEAT_MICROSECONDS = 900_000
+TICK_SECONDS = 0.015  # for a viewer, and to sample an event loop
+FILE_TICK_SECONDS = 0.2  # each turn of the writer takes the GIL and the caches from the graph
+HEARTBEAT_MICROSECONDS = 750_000
 MAX_FAULTS = 20
 _LANGGRAPH_VERSION = version("langgraph")
 
@@ -47,7 +48,8 @@ class Recorder:
     def start(self) -> None:
         """Begin as a new process. After a fork, what is queued is the parent's to write."""
         self.process = f"{os.getpid()}-{os.urandom(4).hex()}"
-        self.sampler = Sampler()
+        self._stir = threading.Event()
+        self.sampler = Sampler(self._stir.set)
         self._queue: deque[Event] = deque()
         self.emit: Callable[[Event], None] = self._queue.append
         self.graphs.clear()
@@ -62,12 +64,14 @@ class Recorder:
         self._faults: set[str] = set()
         self._id_lock = threading.RLock()
         self._flush_lock = threading.RLock()
-        self._closed = threading.Event()
+        self._closed = self._flushing = False
         self._writer: threading.Thread | None = None
         self._introduced = False
 
     def wake(self) -> None:
         """Start the writer. Put off until needed, so that a process that runs no graph gains no thread."""
+        if self._writer:
+            return
         with self._id_lock:
             if self._writer is None:
                 self._writer = threading.Thread(target=self._keep_flushing, name="stepscope", daemon=True)
@@ -98,22 +102,29 @@ class Recorder:
     def flush(self) -> None:
         with self._flush_lock:
             t = now()
-            if not self._queue and not (self.open_runs and t - self._flushed > HEARTBEAT_MICROSECONDS):
+            due = self._queue or (self.open_runs and t - self._flushed > HEARTBEAT_MICROSECONDS)
+            # The collector can end an abandoned run in the middle of a flush; a second one would reorder the trace.
+            if not due or self._flushing:
                 return
-            self._flushed = t
-            events: list[Event] = [Batch(FORMAT_VERSION, self.process, t)]
-            if not self._introduced:
-                self._introduced = True
-                events.append(self._introduction())
-            pop = self._queue.popleft
-            events += [pop() for _ in range(len(self._queue))]
+            self._flushed, self._flushing = t, True
             try:
-                self._write(self.process, encode(events))
+                self._write(self.process, encode(self._take_batch(t)))
             except Exception as error:
                 self._give_up(error)
+            finally:
+                self._flushing = False
+
+    def _take_batch(self, t: int) -> list[Event]:
+        events: list[Event] = [Batch(FORMAT_VERSION, self.process, t)]
+        if not self._introduced:
+            self._introduced = True
+            events.append(self._introduction())
+        events += map(deque.popleft, repeat(self._queue, len(self._queue)))
+        return events
 
     def close(self) -> None:
-        self._closed.set()
+        self._closed = True
+        self._stir.set()
         self.flush()
         self._write = lambda process, lines: None
         # Runs that are still going keep emitting, and nobody is left to empty the queue.
@@ -133,6 +144,9 @@ class Recorder:
                 sys.__stderr__.write(f"stepscope: the recording has stopped, and the program goes on: {error}\n")
 
     def _keep_flushing(self) -> None:
-        while not self._closed.wait(TICK_SECONDS):
+        while not self._closed:
+            self._stir.wait(TICK_SECONDS if self.gate or self.sampler.busy else FILE_TICK_SECONDS)
+            self._stir.clear()
             self.sampler.sample()
-            self.flush()
+            if self.gate or now() - self._flushed >= FILE_TICK_SECONDS * 1e6:
+                self.flush()

@@ -53,11 +53,19 @@ class WatchedLoop:
 
 
 class Sampler:
-    def __init__(self) -> None:
+    def __init__(self, on_busy: Callable[[], None]) -> None:
         self._loops: dict[asyncio.AbstractEventLoop, WatchedLoop] = {}
+        self._on_busy = on_busy
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._loops)
 
     def watch(self, loop: asyncio.AbstractEventLoop, thread: int) -> WatchedLoop:
-        watched = self._loops.setdefault(loop, WatchedLoop(loop, thread))
+        watched = self._loops.get(loop)
+        if watched is None:
+            watched = self._loops[loop] = WatchedLoop(loop, thread)
+            self._on_busy()
         watched.calls += 1
         return watched
 

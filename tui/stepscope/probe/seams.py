@@ -85,10 +85,15 @@ def _output_writes(original: Any) -> Any:
     return output_writes
 
 
+@guarded
 def _open_step(options: dict[str, Any]) -> StepWatch | None:
     loop = getattr(options.get("schedule_task"), "__self__", None)
     call: CallWatch | None = getattr(loop, _WATCH, None)
-    return call.open_step(loop, options.get("timeout"), options.get("get_waiter") is not None) if call else None
+    return (
+        StepWatch(call, loop, options.get("timeout") is not None, options.get("get_waiter") is not None)
+        if call
+        else None
+    )
 
 
 def _tick(original: Any) -> Any:

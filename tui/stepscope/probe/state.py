@@ -1,9 +1,11 @@
 """Follow one call's state: what was loaded, what tasks write, and what changes behind the engine's back."""
 
 import threading
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from stepscope.events.changes import apply, owned
+from stepscope.events.masking import secrecy
 from stepscope.events.schema import Base, StateCause, StateChanged, Written
 from stepscope.events.snapshot import Snapshotter
 from stepscope.events.values import Value
@@ -16,6 +18,13 @@ if TYPE_CHECKING:
 
 # A state that is not small is searched for edits only this often: a few percent of the run's own time.
 MICROSECONDS_PER_PART = 60
+_weight = attrgetter("weight")
+
+
+def _is_brief(value: Any) -> bool:
+    """Whether it is its own snapshot, and too short to give as a change."""
+    kind = type(value)
+    return value.bit_length() < 64 if kind is int else len(value) <= WORTH_A_CHANGE if kind is str else kind is bool
 
 
 def current_value(channel: Any) -> Any:
@@ -23,7 +32,7 @@ def current_value(channel: Any) -> Any:
 
 
 class StateWatch:
-    __slots__ = ("_audited", "_lock", "call_id", "mirrors", "mutable", "outer", "recorder")
+    __slots__ = ("_audited", "_lock", "_not_before", "call_id", "mirrors", "mutable", "outer", "recorder")
 
     def __init__(self, call_id: int, recorder: Recorder, outer: "StateWatch | None") -> None:
         self.call_id = call_id
@@ -32,6 +41,7 @@ class StateWatch:
         self.mirrors: dict[str, Mirror] = {}
         self.mutable: dict[str, Mirror] = {}
         self._audited = now()
+        self._not_before = 0
         self._lock = threading.Lock()
 
     def mirror(self, key: str) -> Mirror:
@@ -64,6 +74,8 @@ class StateWatch:
     def written(self, key: str, value: Any, from_outer: bool) -> tuple[Written, Value]:
         """A write as the trace keeps it, and as a whole snapshot."""
         mirror = self.mirrors.get(key)
+        if _is_brief(value) and (not mirror.secret if mirror else secrecy(key) == "none"):
+            return Written(key, value, "same" if mirror and value is mirror.live else "no"), value
         taker = Snapshotter()
         # Nodes often hand back a whole conversation with one more message, and subgraphs are handed one.
         source = self.outer if from_outer else self
@@ -88,15 +100,16 @@ class StateWatch:
             return
         for key, merge in merges.items():
             mirror = self.mutable.get(key)
-            if mirror and (mirror.resized() or (not merge.only_adds and mirror.edited_inside())):
+            if mirror and (mirror.resized() or (mirror.plain and not merge.only_adds and mirror.edited_inside())):
                 with self._lock:
                     self._audit(mirror)
 
     def audit_if_due(self, t: int) -> bool:
-        weight = 0
-        for mirror in list(self.mutable.values()):
-            weight += mirror.weight
-        due = weight <= SMALL or t - self._audited >= weight * MICROSECONDS_PER_PART
+        if t < self._not_before:
+            return False
+        weight = sum(map(_weight, list(self.mutable.values())))
+        self._not_before = 0 if weight <= SMALL else self._audited + weight * MICROSECONDS_PER_PART
+        due = t >= self._not_before
         if due:
             self.audit()
         return due

@@ -38,12 +38,12 @@ class _InOrder:
 class StepWatch:
     __slots__ = ("call", "id", "merge_start", "merges", "order", "runner", "timed", "watches")
 
-    def __init__(self, call: "CallWatch", loop: Any, obstacles: tuple[str, ...]) -> None:
+    def __init__(self, call: "CallWatch", loop: Any, timed: bool, has_waiter: bool) -> None:
         tasks = loop.tasks.values()
         recorder = call.recorder
         self.call = call
         self.id = task_id = recorder.new_ids(len(tasks) + 1)
-        self.timed = "timeout" in obstacles
+        self.timed = timed
         self.runner: object = None  # the thread, or asyncio's task, that runs the step
         self.merges: dict[str, KeyMerge] = {}
         self.merge_start = 0
@@ -59,11 +59,14 @@ class StepWatch:
                 ready_made.append(watch)
             else:
                 PLANNED[id(task)] = watch
+        obstacles = ("timeout",) * timed + (_waiter_causes(loop) if has_waiter else ())
         t = now()
         checkpoint = loop.checkpoint["id"] if call.checkpointed else None
         recorder.emit(StepStarted(self.id, t, call.id, loop.step, plans[:PER_EVENT], obstacles, checkpoint))
-        for first in range(PER_EVENT, len(plans), PER_EVENT):
-            recorder.emit(TasksAdded(self.id, t, self.id + 1 + first, plans[first : first + PER_EVENT]))
+        if len(plans) > PER_EVENT:
+            for first in range(PER_EVENT, len(plans), PER_EVENT):
+                recorder.emit(TasksAdded(self.id, t, self.id + 1 + first, plans[first : first + PER_EVENT]))
+        call.step = self
         for watch in ready_made:
             watch.end_without_running()
 
@@ -105,9 +108,9 @@ class StepWatch:
             for key, write in watch.state_writes:
                 if key in merges:
                     several = True
+                    merges[key].writes.append(write)
                 else:
-                    merges[key] = KeyMerge(key, channels[key], state)
-                merges[key].writes.append(write)
+                    merges[key] = KeyMerge(key, channels[key], state, write)
         if state.mutable:
             state.audit_before_merge(merges)
         if len(self.watches) > 1:
@@ -125,16 +128,20 @@ class StepWatch:
     def after_merge(self, channels: Any, updated: Any, error: BaseException | None) -> None:
         t, call, merges = now(), self.call, self.merges
         for merge in merges.values():
-            merge.restore_reducer()
+            if merge.slot:
+                merge.restore_reducer()
         if error is None:
             for merge in merges.values():
-                merge.finish(self.id, refused=False)
+                merge.finish(self.id, False)
             if call.awaited_keys and not call.awaited_keys.isdisjoint(updated):
                 call.awaited_keys = None
             for key in call.graph.fleeting_keys:
                 if key not in merges:
                     call.state.notice(key, channels[key], "expired")
-            call.senders = [watch.id for watch in self.order for _ in range(watch.sent)]
+            call.senders = []
+            for watch in self.order:
+                if watch.sent:
+                    call.senders += [watch.id] * watch.sent
             self._close(StepEnded(self.id, t, self.merge_start))
             return
         call.state.mutable.clear()  # a half-made merge is no edit in place
@@ -157,3 +164,10 @@ class StepWatch:
         self.order.clear()
         self.merges.clear()
         self.runner = None
+
+
+def _waiter_causes(loop: Any) -> tuple[str, ...]:
+    causes = [mode for mode in ("messages", "custom", "tools") if mode in loop.stream.modes]
+    if not causes and "__pregel_stream" in loop.config["configurable"]:
+        causes.append("subgraphs")
+    return tuple(causes) or ("eager",)

@@ -114,13 +114,13 @@ class TaskWatch:
     def leave(self, token: Token["TaskWatch | None"], error: BaseException | None) -> None:
         t = now()
         # A coroutine that is closed by the collector is closed in some other context.
-        if not isinstance(error, GeneratorExit):
+        if type(error) is not GeneratorExit:
             CURRENT_TASK.reset(token)
         if self.unfinished_lines is not None:
             finish_lines(self)
         if self.call.loop and self.call.loop.stall and self.call.loop.stall.owner is self:
             self.call.loop.end_stall()
-        if 1 < len(self.step.watches) <= AUDITED_WIDTH and self.call.state.mutable:
+        if self.call.state.mutable and 1 < len(self.step.watches) <= AUDITED_WIDTH:
             self.call.state.audit_if_due(t)
         if error is None:
             self._end(t, "ok", None)
@@ -148,12 +148,13 @@ class TaskWatch:
 
     def _end(self, t: int, outcome: TaskOutcome, notes: TaskNotes | None) -> None:
         self.ended = True
-        self.take_writes()
         graph = self.call.graph
-        targets = []
+        targets, values_written = [], 0
         for channel, value in self.task.writes:
-            if channel.startswith(BRANCH):
-                targets.append(channel[len(BRANCH) :])
+            if channel in graph.info.keys or channel == RETURN:
+                values_written += 1
+            elif channel.startswith(BRANCH):
+                targets.append(graph.targets.get(channel) or channel[len(BRANCH) :])
             elif channel == SENDS:
                 notes = notes or TaskNotes()
                 node = str(getattr(value, "node", value))
@@ -162,6 +163,8 @@ class TaskWatch:
             elif channel in graph.joins:
                 notes = notes or TaskNotes()
                 notes.joins.append(graph.joins[channel])
+        if values_written != len(self._writes):
+            self.take_writes()
         returned = self.task.input if self.task.name == START else self.returned
         if (
             outcome == "ok"

@@ -4,11 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec import UNSET
+
 from stepscope.analysis.findings import SEVERITIES
 from stepscope.analysis.wording import count, duration, names, preview, step_name
 from stepscope.control.feed import Feed
 from stepscope.control.replay import Replay
 from stepscope.control.workbench import Workbench
+from stepscope.events.commands import Fork, Resume
+from stepscope.events.schema import Loaded
 from stepscope.events.topology import GraphInfo
 from stepscope.ui.inspector.findings_tab import MARKS
 from stepscope.ui.lanes.draw import OUTCOMES
@@ -63,28 +67,42 @@ def _findings(feed: Feed, roomy: bool) -> Line:
     return line
 
 
-def call_line(feed: Feed) -> Line:
-    run, line = feed.run, Line(" ")
-    runs = len(feed.runs)
-    if run and runs > 1:
-        line.add(f"run {feed.runs.index(run) + 1:,} of {runs:,}", "bold").add(" · ", "muted")
+def call_line(feed: Feed, width: int) -> Line:
+    run, runs, line = feed.run, feed.runs, Line(" ")
+    if run and len(runs) > 1:
+        line.add(f"run {runs.index(run) + 1:,} of {len(runs):,}", "bold").add(" (R) · ", "muted")
     if isinstance(feed, Workbench) and not feed.chosen:
-        loaded, options = feed.session.loaded, feed.options
-        if loaded is None:
+        if feed.session.loaded is None:
             return line
-        modes = loaded.stream_modes if options.stream_modes else loaded.stream_modes[0]
-        resumed = run and run.root.input is not None and not (run.steps and run.steps[0].is_input)
-        arguments = ["Command(…)" if resumed and feed.session.calls_made > 1 else "input"]
-        arguments += ["config"] if options.config or loaded.checkpointer else []
-        arguments += ["context=…"] if options.context is not None else []
-        arguments += [f"stream_mode={json.dumps(modes)}", *(["subgraphs=True"] if options.subgraphs else [])]
-        line.add(f"{_APIS[loaded.mode][:-1]}{', '.join(arguments)})", "muted")
-        return line.add(f" · checkpointer: {loaded.checkpointer or 'none'}", "muted")
-    if run:
+        call, checkpointer, more = _call(feed, feed.session.loaded), feed.session.loaded.checkpointer, ""
+    elif run:
         root, info = run.root, run.process.info
-        line.add(f"{root.graph.name}.{root.api}(stream_mode={json.dumps(root.stream_modes)})", "muted")
-        line.add(f" · checkpointer: {root.checkpointer or 'none'} · pid {info.pid} on {info.host}", "muted")
-    return line
+        call = f"{root.graph.name}.{root.api}(stream_mode={json.dumps(root.stream_modes)})"
+        checkpointer, more = root.checkpointer, f" · pid {info.pid} on {info.host}"
+    else:
+        return line
+    parts = [call, f"checkpointer: {checkpointer or 'none'}"]
+    # Whether a database is being written must not be what gets cut off.
+    if checkpointer and line.width + len(" · ".join(parts)) > width:
+        parts.reverse()
+    return line.add(" · ".join(parts) + more, "muted")
+
+
+def _call(bench: Workbench, loaded: Loaded) -> str:
+    options, invocation = bench.options, bench.invocation
+    arguments = ["input"]
+    if isinstance(invocation, Resume):
+        arguments = ["None" if invocation.answer is UNSET else "Command(resume=…)"]
+    if isinstance(invocation, Fork):
+        arguments = ["None", "config of a fork"]
+    elif options.config or loaded.checkpointer:
+        arguments.append("config")
+    arguments += ["context=…"] if options.context is not None else []
+    arguments.append(
+        f"stream_mode={json.dumps(loaded.stream_modes if options.stream_modes else loaded.stream_modes[0])}"
+    )
+    arguments += ["subgraphs=True"] if options.subgraphs else []
+    return f"{_APIS[loaded.mode][:-1]}{', '.join(arguments)})"
 
 
 def notice_lines(feed: Feed, width: int, problems_seen: int) -> list[Line]:
@@ -100,6 +118,8 @@ def _notices(feed: Feed, problems_seen: int) -> Iterator[tuple[str, str]]:
     step, run = feed.paused_step, feed.latest
     if step and (reason := feed.pause_reasons.get(step, "step")) != "step":
         yield f"‖ Paused: {reason}.", "accent"
+    if run and (called := [node for node in feed.breakpoints.nodes if node in run.root.called_nodes]):
+        yield f"No pause at {names(called)}: a run pauses between steps, and a `@task` runs within one.", "warning"
     if isinstance(feed, Workbench):
         if feed.watcher and feed.watcher.changed:
             yield f"{feed.watcher.changed} has changed. Press r to reload.", "warning"

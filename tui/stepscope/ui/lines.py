@@ -125,6 +125,9 @@ class LineList(ScrollView, can_focus=True):
             self.clicked(place.x - 1, again)
 
     def on_resize(self) -> None:
+        self.keep_in_view()
+
+    def keep_in_view(self) -> None:
         self.reveal(self.cursor)
 
     def on_focus(self) -> None:

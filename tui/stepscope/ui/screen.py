@@ -143,6 +143,7 @@ class RunScreen(Screen[None]):
             if self.view != "steps":
                 behind |= (self.threads if self.view == "threads" else self.time).catch_up(run)
         else:
+            self._wants_inspector &= not feed.failure
             self.welcome.show(lambda: welcome_items(feed))
             if isinstance(feed, Workbench) and feed.choices and self._asked_about is not feed.trace:
                 self._asked_about = feed.trace
@@ -170,13 +171,13 @@ class RunScreen(Screen[None]):
         self.inspector.display = height >= ROOM_FOR_THE_INSPECTOR or self._wants_inspector
         self.inspector.set_class(height < ROOM_FOR_THE_INSPECTOR, "-opened")
         self._why.display = not self.inspector.display and self.feed.run is not None
-        self._strip.display = self.feed.run is not None
+        self._strip.display = self.feed.run is not None and (height >= ROOM_FOR_THE_INSPECTOR or self._why.display)
         if self.focused is None or not self.focused.display:
             self.set_focus(self.graph if covered else main)
 
     def _draw_around(self) -> None:
         feed, width = self.feed, self.app.size.width
-        self._top.show(header.status_line(feed, width), header.call_line(feed))
+        self._top.show(header.status_line(feed, width), header.call_line(feed, width))
         notices = header.notice_lines(feed, width, self._problems_seen)
         self._notices.display = bool(notices)
         self._notices.show(*notices)

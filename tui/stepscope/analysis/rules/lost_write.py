@@ -1,7 +1,7 @@
 """A merge in which one task's write wiped out a sibling's.
 
 A reducer cannot be called again to learn what it is, and `max` over rising values does just what a replacing reducer
-does. So one counts as replacing only if no choice of the best value explains what it did, or its name says so.
+does. So one counts as replacing only if no choice of the best value explains what it did, or its name or code says so.
 """
 
 import re
@@ -63,12 +63,13 @@ class LostWrite(Rule):
         if identity in self._cleared:
             return
         name = (merge.info.reducer or "").replace("_", " ").lower()
-        held = None if CHOOSES_OR_COMBINES.search(name) else _values_if_replaced(merge)
+        replaces = merge.info.replaces
+        held = None if CHOOSES_OR_COMBINES.search(name) and not replaces else _values_if_replaced(merge)
         if held is None:
             self._cleared.add(identity)
             return
         folds = [fold for fold in merge.folds if not is_empty(fold.written)]
-        if not folds or (_may_be_chosen(held) and not _says_it_replaces(name, held[-1])):
+        if not folds or (not replaces and _may_be_chosen(held) and not _says_it_replaces(name, held[-1])):
             return
         winner = merge.folds[-1] if merge.folds[-1].written == held[-1] else folds[-1]
         if lost := [fold for fold in folds if fold.task is not winner.task and not _within(fold.written, held[-1])]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from stepscope.analysis.comparison import compare, paired_inner_steps, paired_tasks
+from stepscope.analysis.comparison import compare, paired_inner_steps, paired_tasks, step_label
 from stepscope.analysis.explain import api_of
 from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import duration
@@ -68,7 +68,7 @@ class ComparisonScreen(Dialog):
         either = pair[0] or pair[1]
         if either is None or (either.is_input and not differs):
             return
-        label = Line(f"{indent}step {either.number}", "bold").add(" ≠" if differs else "", "bold warning")
+        label = Line(indent + step_label(*pair), "bold").add(" ≠" if differs else "", "bold warning")
         yield Item(lambda width: self._row(label, [self._step_side(step, width) for step in pair], width))
         tasks = paired_tasks(*pair)
 

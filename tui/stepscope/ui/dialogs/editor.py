@@ -38,8 +38,10 @@ class Editor(Dialog):
 
     def on_mount(self) -> None:
         self._error.display = False
-        if self._area.document.line_count == 1:
+        # In a long text, such as a conversation, what is latest comes last.
+        if not 1 < self._area.document.line_count <= self.app.size.height - 12:
             self._area.move_cursor(self._area.document.end)
+            self.call_after_refresh(self._area.scroll_cursor_visible)
         self.on_text_area_changed()
 
     def on_text_area_changed(self) -> None:

@@ -40,6 +40,8 @@ _LEGEND = [
     ("‼ ! ?", "warning", "A finding: error, warning, hint"),
     ("●", "error", "A breakpoint"),
     ("both  run.", "muted", "A node with a function in each slot; any other Runnable"),
+    ("waiter", "muted", "What a streaming step waits on besides its tasks"),
+    ("beside…", "warning", "Ran while a subgraph was paused, so its bars are cut short"),
     ("stalled", "muted", "In Time: how long the rest of a step waited for this node"),
 ]
 
@@ -62,7 +64,13 @@ class Help(Dialog):
             for title, actions in self._groups.items()
         }
         moving = [(key, "bold accent", told) for key, told in _MOVING]
-        for title, entries in {"Run": keys.pop("Run"), "Legend": _LEGEND, "Move": moving, **keys}.items():
+        for title, entries in {
+            "Run": keys.pop("Run"),
+            "Debug": keys.pop("Debug"),
+            "Legend": _LEGEND,
+            "Move": moving,
+            **keys,
+        }.items():
             yield Item(Line(title, "bold"))
             yield from (Item(Line().cell(sign, 12, style).add(told)) for sign, style, told in entries)
             yield Item("")

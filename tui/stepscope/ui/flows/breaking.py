@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from stepscope.analysis.wording import names
 from stepscope.control.breakpoints import Condition
 from stepscope.control.edits import TypingError
 from stepscope.control.feed import Feed
@@ -28,8 +29,8 @@ def node_names(feed: Feed) -> list[str]:
     return list(dict.fromkeys(name for graph in graphs_within(feed) for name in graph.nodes if name != "__start__"))
 
 
-def _toggle(names: list[str], name: str) -> None:
-    names.remove(name) if name in names else names.append(name)
+def _toggle(chosen: list[str], name: str) -> None:
+    chosen.remove(name) if name in chosen else chosen.append(name)
 
 
 def toggle_breakpoint(screen: RunScreen) -> None:
@@ -45,14 +46,18 @@ def toggle_breakpoint(screen: RunScreen) -> None:
 def edit_breakpoints(screen: RunScreen) -> None:
     feed = screen.feed
     points = feed.breakpoints
-    keys = list(dict.fromkeys(key for graph in graphs_within(feed) for key in graph.keys))
+    keys = list(dict.fromkeys(key for graph in graphs_within(feed) for key in graph.keys if key[:2] != "__"))
 
     def add_condition(text: str) -> None:
         try:
-            points.conditions.append(Condition(text))
+            condition = Condition(text)
         except (SyntaxError, ValueError) as error:
             raise TypingError(f"Not a Python expression: {getattr(error, 'msg', error)}.") from None
+        if unknown := sorted(condition.free_names - {*keys, "state"}):
+            raise TypingError(f"The state has no key `{unknown[0]}`. It has {names(keys, 12)}.")
+        points.conditions.append(condition)
         feed.breakpoints_changed()
+        screen.tell(f"Breakpoint when {condition.text}.")
 
     def ask_for_condition() -> None:
         from stepscope.ui.dialogs.editor import Editor

@@ -13,6 +13,7 @@ from stepscope.control import edits, memory
 from stepscope.control.launch import STREAM_MODES
 from stepscope.control.workbench import Workbench
 from stepscope.events.commands import Stride
+from stepscope.events.topology import START
 from stepscope.events.values import is_message
 from stepscope.ui.dialogs.chooser import Choice, Chooser
 from stepscope.ui.selection import step_of
@@ -180,14 +181,18 @@ def choose_streams(screen: RunScreen) -> None:
 
 def fork(screen: RunScreen) -> None:
     bench, step = _bench(screen), step_of(screen.selected)
+    inner = bool(step and step.call.parent)
     while step and step.call.parent:
         step = step.call.parent.step
     if step and step.is_input and step.index + 1 < len(step.call.steps):
         step = step.call.steps[step.index + 1]
+    if step and START not in step.call.graph.nodes:
+        screen.tell("An @entrypoint is a single step with no state to edit. Press e to change its input.")
+        return
     if step is None or not _has_checkpointer(screen, "Going back to a step"):
         return
     if step.call.run not in bench.trace.runs or bench.session.ended or not step.checkpoint:
-        screen.tell("That run's process has ended, and its checkpoints with it. Fork from the latest run.")
+        screen.tell("A restart ends a run's process, and its checkpoints go with it. Run again, and fork from that.")
         return
     if bench.phase == "running":
         screen.tell("Pause the run first, with space.")
@@ -213,4 +218,10 @@ def fork(screen: RunScreen) -> None:
     about = f"A new run starts here, paused before {next_nodes}. This one is kept.{left_out}"
     if step.fans:
         about += " These tasks were sent their payloads already: to change those, fork from the step before."
-    _edit(screen, f"Fork from the state before step {step.number}", about, edits.as_text(shown), accept)
+    _edit(
+        screen,
+        f"Fork from the state before {'the outer graph’s ' * inner}step {step.number}",
+        about,
+        edits.as_text(shown),
+        accept,
+    )

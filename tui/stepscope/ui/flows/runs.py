@@ -20,10 +20,14 @@ if TYPE_CHECKING:
     from stepscope.ui.screen import RunScreen
 
 
+def _status(run: Run) -> str:
+    return "paused" if run.paused and run.status == "running" else run.status
+
+
 def _choices(runs: list[Run], leave_out: Run | None = None) -> list[Choice]:
     return [
         Choice(
-            f"{number:>3}  {OUTCOMES[run.status][0]} {run.status:<11} {duration(run.now):>7}  {run.root.api}()",
+            f"{number:>3}  {OUTCOMES[run.status][0]} {_status(run):<11} {duration(run.now):>7}  {run.root.api}()",
             run,
             f"{run.root.graph.name} · {count(run.task_count, 'task')} · "
             f"{time.strftime('%H:%M:%S', time.localtime(run.started_at))} · pid {run.process.info.pid}",

@@ -84,6 +84,7 @@ class GraphPane(ScrollView, can_focus=True):
 
     def on_graph_pane_drawn(self, drawn: Drawn) -> None:
         self._topology, self.drawing, self._drawing_now = drawn.topology, drawn.drawing, False
+        self.border_subtitle = "enter opens +" if drawn.topology.subgraphs else ""
         self._labels = dict(drawn.topology.labels)
         self.virtual_size = Size(self.drawing.width, len(self.drawing.rows))
         self.catch_up()

@@ -65,7 +65,7 @@ def _times(task: Task) -> str:
 def _details(task: Task) -> Iterator[Item]:
     info = task.info
     if info.sync_slot or info.async_slot:
-        used = task.step.call.mode
+        used = task.step.call.mode if info.async_slot else "sync"
         slots = (("sync", info.sync_slot), ("async", info.async_slot))
         yield Item(
             "  ·  ".join(f"{m}: {slot or 'empty'}{' ← used' if m == used else ''}" for m, slot in slots), label="slots"
@@ -112,7 +112,7 @@ def _chain(task: Task) -> Iterator[Item]:
         [] if task.step.fast_path and task.origin != "call" else ["a new asyncio task" if asynchronous else None]
     )
     hand_overs.append(None)
-    body = info.async_slot if task.placement == "loop" else info.sync_slot
+    body = (task.placement == "loop" and info.async_slot) or info.sync_slot
     for function in task.chain:
         if function:
             yield Item(Line(function))
@@ -138,7 +138,7 @@ def short_path(path: str) -> str:
 
 
 def _span_title(span: Span) -> Line:
-    facts = [span.thread.name, "running" if span.end is None else duration(span.end - span.start)]
+    facts = [span.thread.name, duration(span.until - span.start) + (", unfinished" if span.end is None else "")]
     if span.first_token is not None:
         facts.append(f"first token after {duration(span.first_token - span.start)}")
     if span.input_tokens is not None:

@@ -34,7 +34,7 @@ class Axis:
         return columns
 
     def paint_task(self, task: Task) -> None:
-        step, style = task.step, node_style(task.node)
+        step = task.step
         if task.start is None:
             if task.end is None and not step.pause:
                 self.paint(task.scheduled, step.until, QUEUED, "faint")
@@ -43,15 +43,15 @@ class Axis:
         if task.end is not None:
             self.paint(body_end(task), task.end, ROUTING if task.info.routers else QUEUED, "faint")
             self.paint(task.end, step.barrier, BARRIER, "faint")
-        self.paint_body(task, style)
-
-    def paint_body(self, task: Task, style: str) -> range:
-        glyph = LOOP if task.placement == "loop" else THREAD
-        columns = self.paint(task.start or 0, body_end(task), glyph, style, at_least_one=True)
+        self.paint_body(task, task.start, body_end(task))
         for start, end in back_offs(task) if task.failures else ():
             self.paint(start, end, BACK_OFF, "warning")
+
+    def paint_body(self, task: Task, start: int, end: int) -> range:
+        glyph = LOOP if task.placement == "loop" else THREAD
+        columns = self.paint(start, end, glyph, node_style(task.node), at_least_one=True)
         for hold in task.holds[:200]:
-            self.paint(hold.start, hold.end, HELD, "error")
+            self.paint(max(hold.start, start), min(hold.end, end), HELD, "error")
         return columns
 
     def write(self, column: int, text: Line, style: str) -> None:

@@ -39,6 +39,10 @@ def thread_label(name: str, width: int) -> str:
     return name if len(name) <= width else name.replace("ThreadPoolExecutor", "Pool")
 
 
+def task_label(task: Task) -> str:
+    return f"{task.node} #{task.number}" if task.fan and len(task.fan.tasks) > 1 else task.node
+
+
 @dataclass(frozen=True)
 class Columns:
     width: int
@@ -103,9 +107,11 @@ class RowPainter:
             line.add("» ", "good").add(summary[:9], "bold good").add(summary[9:], "hop")
         else:
             line.add(summary, "accent" if step.pause else "muted" if step.is_input else "")
+        if step.call.parent and not step.index and step.call.graph.name != "LangGraph":
+            line.add(f" · graph {step.call.graph.name}", "muted")
         if step.failed and not step.merged:
             line.add(" · failed", "error")
-        if step.beside_pause:
+        if step.beside_pause and not step.pause:
             line.add(" · beside a pause", "warning")
         ending, style = ("paused", "bold accent") if step.pause else (duration(step.duration), "bold")
         end = self.columns.width - _MARKS - TIME * self.columns.all_times
@@ -122,7 +128,7 @@ class RowPainter:
     def _task(self, task: Task, fold: str) -> Line:
         step, columns = task.step, self.columns
         marks = self._marks(task.node, fold, is_critical(task) and task.start is not None)
-        line = self._lead(step, marks, task.node, node_style(task.node))
+        line = self._lead(step, marks, task_label(task), node_style(task.node))
         line.cell(explain.KIND_LABELS[task.info.kind], _KIND, "muted")
         if task.placement is None:
             told = task.error.type if task.error else task.outcome or ("" if step.pause else "queued")
@@ -181,9 +187,12 @@ class RowPainter:
             column = columns.bar_start - columns.thread - _indent(task.step.call).width - 8
             label = label.cut(column - 1).pad_to(column).add("→ ", "hop")
             label.add(thread_label(span.thread.name, columns.thread - 1), "muted")
-        end = task.until if span.end is None else span.end
-        line = self._within(task, label, span.start, end, "━", node_style(task.node))
-        return line.add(*OUTCOMES["error" if span.error else "running" if span.end is None else "ok"])
+        line = self._within(task, label, span.start, span.until, "━", node_style(task.node))
+        return line.add(
+            *OUTCOMES[
+                "error" if span.error else "ok" if span.end is not None else "cancelled" if task.outcome else "running"
+            ]
+        )
 
     def _retry(self, retry: Retry) -> Line:
         failure = retry.task.failures[retry.number]

@@ -7,6 +7,7 @@ from stepscope.model import Call, Fan, Run, Span, Step, Task
 from stepscope.ui.selection import Retry, Row, step_of, task_of
 
 WIDE = 48  # more tasks of one node than this are folded into one lane
+MANY = 6  # more than this, and what is beneath each lane starts folded
 Foldable = Step | Task | Fan
 
 
@@ -54,7 +55,8 @@ class Rows:
         return self._budget <= 0
 
     def is_open(self, row: Foldable) -> bool:
-        return (row in self._toggled) == isinstance(row, Fan)
+        closed_at_first = isinstance(row, Fan) or (isinstance(row, Task) and row.fan and len(row.fan.tasks) > MANY)
+        return (row in self._toggled) == bool(closed_at_first and not self.query)
 
     def toggle(self, row: Foldable) -> None:
         chain, step = [], step_of(row)
@@ -133,7 +135,7 @@ class Rows:
             return
         for task in tasks:
             rows.append(task)
-            if task not in self._toggled:
+            if (task.calls or task.spans or task.failures) and self.is_open(task):
                 rows += [Retry(task, number) for number in range(len(task.failures))]
                 rows += task.spans
                 rows += self._inner_rows(task)

@@ -69,15 +69,32 @@ class StepsView(LineList):
 
     def _follow(self, run: Run, rows: Rows) -> None:
         """Rest on what has just happened, with whatever comes next in view below it."""
+        if (inner := self._feed.paused_step) and inner.call.parent and rows.find(inner, self.count) is None:
+            rows.expose(inner)
+            self.set_count(len(rows))
         index = rows.find(_of_interest(run), self.count)
         self.reveal(self.count - 1)
         self.put_cursor(self.count - 1 if index is None else index)
+        if (paused := self._feed.paused_step) and (at := rows.find(paused, self.count)) is not None:
+            self.reveal(min(at + min(len(paused.tasks), 3), self.count - 1))
+            self.reveal(at)
+            if not 0 <= self.cursor - self.scroll_offset.y < self.page:
+                self.put_cursor(at)
+
+    def keep_in_view(self) -> None:
+        super().keep_in_view()
+        if self.following and self.rows and not self._search:
+            self._follow(self.rows.run, self.rows)
+            self._announce()
 
     def _measure_names(self, run: Run) -> None:
+        """Wide enough for the longest name so far; it only grows, so that the columns stay still."""
         for call in run.calls[self._calls_measured : self._calls_measured + 200]:
             longest = max((Line(name).width for name in call.graph.nodes if name[:2] != "__"), default=0)
             self._name_end = max(self._name_end, longest + 6 + 2 * len(call.path) + 4 * bool(call.path))
         self._calls_measured = len(run.calls)
+        for fan in (fan for step in run.steps[-20:] for fan in (step.fans or {}).values()):
+            self._name_end = max(self._name_end, Line(f"{fan.node} #{len(fan.tasks)}").width + 6)
         self._name_end = max([self._name_end, *(Line(name).width + 6 for name in run.root.called_nodes)])
 
     def _announce(self) -> None:

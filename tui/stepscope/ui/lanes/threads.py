@@ -4,15 +4,15 @@ from bisect import bisect_left, bisect_right
 
 from textual import events
 
-from stepscope.analysis.threads import Timeline, Track, Work, end_of, start_of
+from stepscope.analysis.threads import Stretch, Timeline, Track, start_of
 from stepscope.analysis.wording import duration
-from stepscope.model import Run, Span, Task
-from stepscope.ui.lanes.bars import HELD, QUEUED, Axis
+from stepscope.model import Run, Span
+from stepscope.ui.lanes.bars import Axis
 from stepscope.ui.lanes.draw import thread_label
-from stepscope.ui.line import Line, fit
+from stepscope.ui.lanes.tracks import paint_track
+from stepscope.ui.line import Line
 from stepscope.ui.lines import LineList
-from stepscope.ui.palette import node_style
-from stepscope.ui.selection import Opened, Row, Selected
+from stepscope.ui.selection import Opened, Row, Selected, task_of
 
 TASKS_PER_FRAME = 2500
 ZOOM = 2
@@ -26,9 +26,10 @@ class ThreadsView(LineList):
     def __init__(self) -> None:
         super().__init__(id="threads")
         self.window: tuple[float, float] | None = None  # None: the whole run
-        self.selected: Work | None = None
+        self.selected: Stretch | None = None
         self.tracks: list[Track] = []
         self._timeline: Timeline | None = None
+        self._row: Row | None = None
         self._dragged = False
 
     def catch_up(self, run: Run) -> bool:
@@ -37,18 +38,19 @@ class ThreadsView(LineList):
         behind = self._timeline.update(TASKS_PER_FRAME)
         self.tracks = self._timeline.tracks
         self.set_count(len(self.tracks))
-        self.select(self.selected, reveal=False)
+        self.select(self._row, reveal=False)
         return behind
 
     def select(self, row: Row | None, *, reveal: bool = True) -> None:
-        self.selected = row if isinstance(row, Task | Span) else None
-        track = self._timeline.track_of.get(self.selected) if self._timeline and self.selected else None
-        if track and self.selected and track in self.tracks:
-            if self.tracks[self.cursor] is not track:
+        places = self._timeline.places if self._timeline else {}
+        self._row, work = row, row if isinstance(row, Span) and row in places else task_of(row)
+        if not (self.selected and self.selected.work is work):
+            track, self.selected = places[work] if work and work in places else (None, None)
+            if track and self.selected and track in self.tracks:
                 self.put_cursor(self.tracks.index(track))
-            start, end = self._span
-            if reveal and (end_of(self.selected) < start or start_of(self.selected) > end):
-                self._look(start_of(self.selected) - (end - start) / 2, end - start)
+                start, end = self._span
+                if reveal and (self.selected.end < start or self.selected.start > end):
+                    self._look(self.selected.start - (end - start) / 2, end - start)
         self.refresh()
 
     @property
@@ -70,8 +72,8 @@ class ThreadsView(LineList):
     def zoom(self, direction: int, about: float | None = None) -> None:
         start, end = self._span
         if about is None:
-            inside = self.selected and start <= start_of(self.selected) <= end
-            about = start_of(self.selected) if inside else (start + end) / 2
+            chosen = self.selected
+            about = chosen.start if chosen and start <= chosen.start <= end else (start + end) / 2
         length = max((end - start) / ZOOM**direction, NARROWEST)
         self._look(about - (about - start) * length / (end - start), length)
 
@@ -85,20 +87,21 @@ class ThreadsView(LineList):
 
     def action_sideways(self, direction: int) -> None:
         if self.tracks:
-            work = self.tracks[self.cursor].work
-            on_track = (
-                self._timeline
-                and self.selected
-                and self._timeline.track_of.get(self.selected) is self.tracks[self.cursor]
-            )
-            at = bisect_left(work, start_of(self.selected), key=start_of) + direction if on_track else 0
-            self._choose(work[max(min(at, len(work) - 1), 0)])
+            stretches = self.tracks[self.cursor].stretches
+            at = self._index_of_selected(stretches)
+            self._choose(stretches[0 if at is None else max(min(at + direction, len(stretches) - 1), 0)])
+
+    def _index_of_selected(self, stretches: list[Stretch]) -> int | None:
+        if self.selected is None:
+            return None
+        first, last = (find(stretches, self.selected.start, key=start_of) for find in (bisect_left, bisect_right))
+        return next((at for at in range(first, last) if stretches[at] is self.selected), None)
 
     def action_open(self) -> None:
         self.post_message(Opened())
 
     def moved(self) -> None:
-        self._choose_near(start_of(self.selected) or 0 if self.selected else self._span[0])
+        self._choose_near(self.selected.start if self.selected else self._span[0])
 
     def clicked(self, column: int, again: bool) -> None:
         if not self._dragged:
@@ -109,13 +112,17 @@ class ThreadsView(LineList):
 
     def _choose_near(self, t: float) -> None:
         if self.tracks:
-            work = self.tracks[self.cursor].work
-            at = bisect_right(work, t, key=start_of)
-            self._choose(min(work[max(at - 1, 0) : at + 1], key=lambda each: max(start_of(each) - t, t - end_of(each))))
+            stretches = self.tracks[self.cursor].stretches
+            at = bisect_right(stretches, t, key=start_of)
+            self._choose(min(stretches[max(at - 1, 0) : at + 1], key=lambda each: max(each.start - t, t - each.end)))
 
-    def _choose(self, work: Work) -> None:
-        self.select(work)
-        self.post_message(Selected(work))
+    def _choose(self, stretch: Stretch) -> None:
+        self.selected, self._row = stretch, stretch.work
+        start, end = self._span
+        if stretch.end < start or stretch.start > end:
+            self._look(stretch.start - (end - start) / 2, end - start)
+        self.refresh()
+        self.post_message(Selected(stretch.work))
 
     def on_mouse_down(self) -> None:
         self._dragged = False
@@ -148,67 +155,25 @@ class ThreadsView(LineList):
         return self._step_marks(axis, label)
 
     def _step_marks(self, axis: Axis, label: int) -> Line:
-        if self._timeline is None:
-            return Line()
-        steps, column = self._timeline.run.root.steps, 0
-        while column < axis.width:
-            at = bisect_left(steps, axis.time(column), key=start_of)
-            column = axis.column(steps[at].start) if at < len(steps) else axis.width
-            if at < len(steps) and steps[at].is_input and at + 1 < len(steps):
-                at += 1
-            mark = Line(f"▏{steps[at].number}") if at < len(steps) else Line()
-            if column + mark.width <= axis.width and mark.width:
-                axis.write(column, mark, "muted")
-            column += mark.width + 1
+        steps, column = self._timeline.run.root.steps if self._timeline else [], 0
+        while (at := bisect_left(steps, axis.time(column - 0.5), key=start_of)) < len(steps):
+            column = max(axis.column(steps[at].start), column)
+            # Of the steps that begin in one column, the last is the one that goes on from there.
+            at = max(bisect_left(steps, axis.time(column + 0.5), key=start_of) - 1, at)
+            mark = Line(f"▏{steps[at].number}")
+            if column + mark.width > axis.width:
+                break
+            axis.write(column, mark, "muted")
+            column += mark.width + (mark.width > 3)
         return Line().cell("step", label, "faint").extend(axis.line())
 
     def line(self, index: int, width: int) -> Line:
         track, axis, label = self.tracks[index], self._axis(width), self._label_width(width)
-        work, column = track.work, 0
-        at = max(bisect_right(work, axis.start, key=start_of) - 1, 0)
-        painted = []
-        while at < len(work) and axis.column(start_of(work[at])) <= axis.width:
-            columns = self._paint(axis, work[at], column)
-            painted.append((work[at], columns))
-            column = max(column, columns.stop)
-            at = max(at + 1, bisect_left(work, axis.time(column - 0.5), at, key=start_of)) if columns else at + 1
-            if column >= axis.width:
-                break
-        if self.selected and self._timeline and self._timeline.track_of.get(self.selected) is track:
-            painted = [each for each in painted if each[0] is not self.selected]
-            painted.append((self.selected, self._paint(axis, self.selected, axis.width)))
-        self._name_bars(axis, painted)
+        chosen = self.selected if self._index_of_selected(track.stretches) is not None else None
+        paint_track(axis, track, chosen)
         name = thread_label(track.thread.name, label - 1)
         if track.on_loop:
             name = f"loop task {track.number + 1}"
         elif track.number:
             name = "  ↳ nested"
         return Line().cell(name, label - 1, "good" if track.on_loop else "muted").add(" ").extend(axis.line())
-
-    def _paint(self, axis: Axis, work: Work, free_from: int) -> range:
-        if isinstance(work, Span):
-            return axis.paint(
-                work.start, work.end or work.task.until, "━", node_style(work.task.node), at_least_one=True
-            )
-        axis.paint(max(work.scheduled, axis.time(free_from)), start_of(work), QUEUED, "faint")
-        return axis.paint_body(work, node_style(work.node))
-
-    def _name_bars(self, axis: Axis, painted: list[tuple[Work, range]]) -> None:
-        taken_from = axis.width + 1
-        chosen = next((columns for work, columns in painted if work is self.selected), range(0))
-        for work, columns in sorted(painted, key=lambda each: -each[1].start):
-            selected = work is self.selected
-            room = min(columns.stop, taken_from) - columns.start
-            if not columns or (not selected and (room < 4 or columns.start in chosen)):
-                continue
-            hopped = isinstance(work, Span) or work.hopped
-            name = (
-                ("▶" if selected else "")
-                + ("→" if hopped else "")
-                + (work.name if isinstance(work, Span) else work.node)
-            )
-            keeps_its_end = isinstance(work, Task) and any(axis.cells[column][0] == HELD for column in columns)
-            text = Line(fit(name, room - 1 - keeps_its_end) if room > 3 else "▶")
-            node = work.task.node if isinstance(work, Span) else work.node
-            axis.write(columns.start, text, "reverse bold" if selected else f"reverse {node_style(node)}")
-            taken_from = columns.start
