@@ -19,7 +19,7 @@ class Terminal:
         self.master, self.slave = pty.openpty()
         termios.tcsetwinsize(self.slave, size)
         self.modes = termios.tcgetattr(self.slave)
-        self.output = b""
+        self.output = bytearray()
         self._searched = 0
         environment = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor", **environment}
         self.since = time.perf_counter()
@@ -59,7 +59,7 @@ class Terminal:
         """Seconds from the last key, or from the start, until the text was drawn."""
         wanted, deadline = text.encode(), time.monotonic() + seconds
         while (at := self.output.find(wanted, self._searched)) < 0:
-            assert time.monotonic() < deadline, f"never drew {text!r}: {self.output[-2000:]!r}"
+            assert time.monotonic() < deadline, f"never drew {text!r}: {bytes(self.output[-2000:])!r}"
             self._searched = max(self._searched, len(self.output) - len(wanted))
             self.read(0.1)
         self._searched = at + len(wanted)
@@ -67,9 +67,10 @@ class Terminal:
 
     def settle(self, quiet):
         """Seconds from the last key until the last of the drawing that followed it."""
-        last = self.since
+        last, deadline = self.since, time.monotonic() + quiet + 60
         while self.read(quiet):
             last = time.perf_counter()
+            assert time.monotonic() < deadline, "it never stopped drawing"
         return last - self.since
 
     def exit_status(self, seconds=30):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stepscope.analysis.findings import CODES
+from stepscope.analysis.findings import codes
 from stepscope.ui.actions import ACTIONS
 from tests.support import ROOT
 from tests.terminal import STEPSCOPE, Terminal
@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page_and_counts_the_findings():
     assert {Path(link).name for link in re.findall(r"\((docs/[\w-]+\.md)", README)} == {page.name for page in PAGES[1:]}
-    assert f"{len(CODES)} kinds" in README
+    assert f"{len(codes())} kinds" in README
 
 
 def test_every_key_is_documented():

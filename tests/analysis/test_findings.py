@@ -10,7 +10,7 @@ from langgraph.graph import END, START
 from langgraph.types import Command, Send, interrupt
 
 import stepscope
-from stepscope.analysis.findings import CODES, SEVERITIES, Findings, findings_of
+from stepscope.analysis.findings import SEVERITIES, Findings, codes, findings_of
 from stepscope.analysis.rule import MOST_OF_A_KIND
 from stepscope.analysis.rules.barrier_wait import time_without_barriers
 from stepscope.analysis.rules.loop_blocked import WAITING
@@ -26,13 +26,13 @@ def misspelling_loop(laps, last=None):
     return build(Log, "^>a", routers, a=lambda s: {"log": [0], "lgo": 1}, last=last or says("last"))
 
 
-def codes(findings):
+def codes_in(findings):
     return [finding.code for finding in findings]
 
 
 def test_the_kinds_are_those_of_the_manual():
     rows = re.findall(r"^\| \[`([a-z-]+)`\].*? \| (\w+) \|", (ROOT / "docs/findings.md").read_text("utf-8"), re.M)
-    assert dict(rows) == CODES
+    assert dict(rows) == codes()
 
 
 def test_repeats_fold_into_one_finding_that_marks_every_task():
@@ -53,8 +53,8 @@ def test_endless_distinct_subjects_are_capped_and_still_counted():
 
 def test_the_worst_comes_first_and_a_kind_can_be_ignored():
     run = run_of(misspelling_loop(9), {}, config={"recursion_limit": 4})
-    assert codes(findings_of(run)) == ["recursion-limit", "unknown-key"]
-    assert codes(findings_of(run, ignore=["recursion-limit"])) == ["unknown-key"]
+    assert codes_in(findings_of(run)) == ["recursion-limit", "unknown-key"]
+    assert codes_in(findings_of(run, ignore=["recursion-limit"])) == ["unknown-key"]
 
 
 def test_update_keeps_to_its_limit():
@@ -69,7 +69,7 @@ def test_a_finding_appears_while_the_run_goes_on(tmp_path):
     path, seen = tmp_path / "run.jsonl", []
 
     def look(_):
-        seen.extend(wait_until(lambda: codes(findings_in(read_trace(path)))))
+        seen.extend(wait_until(lambda: codes_in(findings_in(read_trace(path)))))
 
     with stepscope.record(path):
         misspelling_loop(1, look).invoke({})
@@ -90,7 +90,7 @@ def test_waiting_for_the_gil_is_excused_although_the_loop_was_held():
     [task] = tasks_of(run, "x")
     if max((hold.end - hold.start for hold in task.holds), default=0) < WAITING:
         pytest.skip("this machine handed the GIL back too quickly")
-    assert "loop-blocked" not in codes(findings_of(run))
+    assert "loop-blocked" not in codes_in(findings_of(run))
 
 
 def test_a_rule_that_cannot_read_a_damaged_trace_is_set_aside():
@@ -98,7 +98,7 @@ def test_a_rule_that_cannot_read_a_damaged_trace_is_set_aside():
     tasks_of(run, "a")[0].notes.unknown_keys = [None]
     findings = Findings(run)
     findings.update()
-    assert codes(findings.all) == ["recursion-limit"]
+    assert codes_in(findings.all) == ["recursion-limit"]
     assert [fault.split()[0] for fault in findings.faults] == ["`unknown-key`"]
 
 
@@ -108,11 +108,11 @@ def test_a_trace_cut_at_any_line_can_be_read(tmp_path):
     with stepscope.record(whole):
         call(build(Log, "^>first>inner>bad inner>good", inner=inner, bad=raises(KeyError(), 0.05)), {})
     lines = whole.read_bytes().splitlines(keepends=True)
-    everything = set(codes(findings_in(read_trace(whole))))
+    everything = set(codes_in(findings_in(read_trace(whole))))
     assert {"join-twice", "state-mutated", "duplicated-items"} <= everything
     for length in range(2, len(lines)):
         cut.write_bytes(b"".join(lines[:length]))
-        assert set(codes(findings_in(read_trace(cut)))) <= everything
+        assert set(codes_in(findings_in(read_trace(cut)))) <= everything
 
 
 @pytest.mark.parametrize("mode", MODES)

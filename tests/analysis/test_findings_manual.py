@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from stepscope.analysis.findings import CODES
+from stepscope.analysis.findings import codes
 from tests.analysis.harness import alarms, findings_in, skip_if_denied_a_core
 from tests.support import ROOT, recorded
 
@@ -39,14 +39,14 @@ def run_until(code, left_out, found):
     pytest.fail(f"{error!r}, {[finding.message for finding in findings]}")
 
 
-@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("code", codes())
 def test_the_example_gives_its_finding(code):
     error, findings = run_until(code, "+", found=True)
-    assert (error is not None) == (CODES[code] == "error"), error
+    assert (error is not None) == (codes()[code] == "error"), error
     assert alarms(findings) <= {code}
 
 
-@pytest.mark.parametrize("code", [code for code in CODES if code != "replayed-node"])
+@pytest.mark.parametrize("code", [code for code in codes() if code != "replayed-node"])
 def test_the_fix_cures_it(code):
     error, findings = run_until(code, "-", found=False)
     assert (error, alarms(findings)) == (None, set())

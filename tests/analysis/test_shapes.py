@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepscope.analysis.findings import CODES
+from stepscope.analysis.findings import codes
 from tests.analysis.harness import SHAPES, alarms, findings_in, skip_if_denied_a_core
 from tests.analysis.shapes import agents, failures, merges, routing, timings  # noqa: F401 (they fill SHAPES)
 
@@ -54,5 +54,5 @@ def test_a_trace_without_values_raises_no_false_alarm(shape):
 
 
 def test_every_kind_has_a_shape_and_a_look_alike():
-    assert {shape.code for shape in SHAPES if shape.nodes is not None} == set(CODES)
-    assert {shape.code for shape in SHAPES if shape.nodes is None} == set(CODES)
+    assert {shape.code for shape in SHAPES if shape.nodes is not None} == set(codes())
+    assert {shape.code for shape in SHAPES if shape.nodes is None} == set(codes())

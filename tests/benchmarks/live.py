@@ -102,7 +102,7 @@ def running(folder):
         delays = []
         for key, tab in [("2", "[2 Merge]"), ("3", "[3 State]")] * 30:
             terminal.send(key)
-            delays.append(terminal.wait_for(tab))
+            delays.append(terminal.wait_for(tab, 5))
             time.sleep(0.04)
         figure("a key during a flood of events, 95th percentile, ms", p95(delays) * 1000, 50)
         terminal.wait_for("✓ done")

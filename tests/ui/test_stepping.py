@@ -64,7 +64,7 @@ async def test_the_cursor_keeps_its_place_while_the_run_goes_on():
 
 async def test_keys_pressed_while_loading_count_and_a_hung_node_leaves_no_process():
     others = set(psutil.Process().children(recursive=True))
-    async with opened(GRAPHS / "gated.py", ready="stepscope") as user:
+    async with opened(GRAPHS / "gated.py", ready="n step") as user:
         await user.press("n", "n", then="running step 2")
         hung = user.feed.session.child
         await user.press("r", then="paused at the start")

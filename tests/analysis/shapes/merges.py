@@ -29,7 +29,7 @@ def until(key, length, node="a"):
     return {node: lambda s: node if len(s[key]) < length else END}
 
 
-@gives("lost-write", "b", "a", says='"apples"')
+@gives("lost-write", "b", "a", says="wrote 2")
 def lambda_keeps_the_last_of_rising_numbers():
     return fan_in(int, lambda old, new: new, 1, 2)
 

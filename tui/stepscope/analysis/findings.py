@@ -10,10 +10,12 @@ from stepscope.analysis.cues import cues_of
 from stepscope.analysis.rule import SEVERITIES, Finding, Ledger, Rule, Severity
 from stepscope.model import Run, Step
 
-__all__ = ["CODES", "SEVERITIES", "Finding", "Findings", "Severity", "findings_of"]
+__all__ = ["SEVERITIES", "Finding", "Findings", "Severity", "codes", "findings_of"]
 
 
-def _discover() -> list[type[Rule]]:
+@cache
+def _kinds() -> list[type[Rule]]:
+    """Found when first needed: importing them would delay the app's first frame."""
     modules = [importlib.import_module(f"{rules.__name__}.{at.name}") for at in pkgutil.iter_modules(rules.__path__)]
     found = [
         value
@@ -24,14 +26,18 @@ def _discover() -> list[type[Rule]]:
     return sorted(found, key=lambda kind: (SEVERITIES.index(kind.severity), kind.code))
 
 
-_KINDS = _discover()
-_CALL_KINDS = [kind for kind in _KINDS if kind.on_call is not Rule.on_call]
-CODES: dict[str, Severity] = {kind.code: kind.severity for kind in _KINDS}
+def codes() -> dict[str, Severity]:
+    return {kind.code: kind.severity for kind in _kinds()}
+
+
+@cache
+def _kinds_for_calls() -> list[type[Rule]]:
+    return [kind for kind in _kinds() if kind.on_call is not Rule.on_call]
 
 
 @cache
 def _kinds_cued_by(cues: int) -> list[type[Rule]]:
-    return [kind for kind in _KINDS if kind.cues & cues]
+    return [kind for kind in _kinds() if kind.cues & cues]
 
 
 class Findings:
@@ -43,7 +49,7 @@ class Findings:
         self.by_task = ledger.by_task
         self.faults: list[str] = []  # of rules that met a trace they could not read, and were set aside
         runs = earlier_runs if isinstance(earlier_runs, Sequence) else list(earlier_runs)
-        self._rules = {kind: kind(run, runs, ledger) for kind in _KINDS if kind.code not in ignore}
+        self._rules = {kind: kind(run, runs, ledger) for kind in _kinds() if kind.code not in ignore}
         self._closed = run.closed
         self._read = 0
 
@@ -53,7 +59,7 @@ class Findings:
         self._read += len(fresh)
         active = self._rules
         for part in fresh:
-            for kind in _kinds_cued_by(cues_of(part)) if type(part) is Step else _CALL_KINDS:
+            for kind in _kinds_cued_by(cues_of(part)) if type(part) is Step else _kinds_for_calls():
                 if kind not in active:
                     continue
                 try:

@@ -1,5 +1,7 @@
 """The commands."""
 
+import gc
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -76,8 +78,13 @@ def open_app(target: str | None, breakpoints: tuple[str, ...], options: RunOptio
         raise TargetError(f"{source} does not exist.")
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise TargetError("The app needs a terminal. For a pipe or a script, use `stepscope report TARGET`.")
+    # A full collection walks the whole model, a stall of a second at 100,000 tasks, and the model is never garbage.
+    gc.set_threshold(20_000, 5, 1_000_000)
+    # Textual reads this once, on import. At its own 60, a key can wait a whole frame before anything is drawn.
+    os.environ["TEXTUAL_FPS"] = "250"
     from stepscope.ui.app import run_app
 
+    del os.environ["TEXTUAL_FPS"]
     sys.exit(run_app(source, options, breakpoints))
 
 
@@ -101,17 +108,23 @@ def report(
     options: RunOptions,
 ) -> None:
     """Run or read TARGET, and print what happened."""
-    from stepscope.analysis.findings import CODES, SEVERITIES, findings_of
+    from stepscope.analysis.findings import SEVERITIES, Findings, codes
     from stepscope.cli.sources import Cancelled, obtain
     from stepscope.output import json_report, text_report
 
-    if unknown := [code for code in ignore if code not in CODES]:
-        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(sorted(CODES))}.", param_hint="--ignore")
+    if unknown := [code for code in ignore if code not in codes()]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(sorted(codes()))}.", param_hint="--ignore")
     try:
         trace, cancelled = obtain(resolve(target), options, output), False
     except Cancelled as so_far:
         trace, cancelled = so_far.trace, True
-    findings = {run: findings_of(run, trace.runs, ignore) for run in trace.runs}
+    checked = {run: Findings(run, trace.runs, ignore) for run in trace.runs}
+    for each in checked.values():
+        each.update()
+    findings = {run: each.all for run, each in checked.items()}
+    for fault in dict.fromkeys(fault for each in checked.values() for fault in each.faults):
+        trace.complain(fault)
+        console.remark(f"stepscope: {fault}")
     if as_json:
         console.result(json_report.as_json(json_report.json_report(findings, trace.problems, values)))
     else:

@@ -32,6 +32,7 @@ def obtain(source: GraphTarget | Path, options: RunOptions, save_to: Path | None
         trace = session.trace
         if session.cancelled:
             raise Cancelled(trace)
+    gc.freeze()  # or the interpreter would walk it once more on its way out
     for problem in trace.problems:
         console.remark(f"stepscope: {problem}")
     return trace

@@ -84,7 +84,10 @@ def _source_files() -> Iterator[Path]:
 
 
 def _graph_names(tree: ast.Module) -> Iterator[str]:
-    makers = {node.name for node in tree.body if isinstance(node, ast.FunctionDef) and _builds(node, _BUILDERS)}
+    calls = [node.value for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    called = {call.func.id for call in calls if isinstance(call, ast.Call) and isinstance(call.func, ast.Name)}
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name in called)
+    makers = {function.name for function in functions if _builds(function, _BUILDERS)}
     for node in tree.body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             if any(_builds(decorator, {"entrypoint"}) for decorator in node.decorator_list):
@@ -98,6 +101,7 @@ def _graph_names(tree: ast.Module) -> Iterator[str]:
 def _builds(node: ast.AST, builders: set[str]) -> bool:
     calls = (inner.func for inner in ast.walk(node) if isinstance(inner, ast.Call))
     return any(
-        getattr(called, "attr", getattr(called, "id", None)) in builders and ast.unparse(called) != "re.compile"
+        getattr(called, "attr", getattr(called, "id", None)) in builders
+        and getattr(getattr(called, "value", None), "id", None) != "re"
         for called in calls
     )

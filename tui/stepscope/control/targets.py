@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from dotenv import dotenv_values
 
 from stepscope.events.commands import Target
 from stepscope.events.tracefile import is_single_file
@@ -150,6 +149,8 @@ def parse_json(text: str, shape: type[T]) -> T:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values  # seldom needed, and slow to import
+
     values = dotenv_values(stream=io.StringIO(read_text(path)))
     return _settable({key: value for key, value in values.items() if value is not None}, path)
 

@@ -68,7 +68,7 @@ def _merge(merge: Merge) -> dict[str, Any]:
 
 
 def _task(task: Task, values: bool) -> dict[str, Any]:
-    ran = task.start is not None
+    start, end = task.start, task.outlived_until or task.body_end
     entry: dict[str, Any] = {
         "node": task.node,
         "attempts": task.attempts,
@@ -76,9 +76,9 @@ def _task(task: Task, values: bool) -> dict[str, Any]:
         "placement": task.placement,
         "thread": task.thread.name if task.thread else None,
         "queued_ms": milliseconds(task.queued),
-        "start_ms": milliseconds(task.start),
-        "end_ms": milliseconds(task.outlived_until or task.body_end) if ran else None,
-        "cpu_ms": task.cpu / 1000 if ran else None,
+        "start_ms": None if start is None else start / 1000,
+        "end_ms": None if start is None or end is None else end / 1000,
+        "cpu_ms": None if start is None else task.cpu / 1000,
     }
     if task.notes.error:
         entry["error"] = _error(task.notes.error)

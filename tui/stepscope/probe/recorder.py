@@ -20,7 +20,7 @@ from stepscope.events.values import Value
 from stepscope.probe.context import EPOCH, now
 from stepscope.probe.sampler import Sampler
 
-TICK_SECONDS = 0.015  # for a viewer, and to sample an event loop
+TICK_SECONDS = 0.01  # for a viewer, and to sample an event loop
 FILE_TICK_SECONDS = 0.2  # each turn of the writer takes the GIL and the caches from the graph
 HEARTBEAT_MICROSECONDS = 750_000
 MAX_FAULTS = 20
@@ -102,7 +102,8 @@ class Recorder:
     def flush(self) -> None:
         with self._flush_lock:
             t = now()
-            due = self._queue or (self.open_runs and t - self._flushed > HEARTBEAT_MICROSECONDS)
+            # A viewer knows whether its child lives; the reader of a file has only the heartbeat.
+            due = self._queue or (self.open_runs and not self.gate and t - self._flushed > HEARTBEAT_MICROSECONDS)
             # The collector can end an abandoned run in the middle of a flush; a second one would reorder the trace.
             if not due or self._flushing:
                 return

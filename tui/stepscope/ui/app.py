@@ -1,29 +1,27 @@
 """The app: it opens the picker or a target, and sees that no process outlives it."""
 
 import asyncio
-import gc
 import signal
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from textual.app import App, SystemCommand
+from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 
 from stepscope.analysis.wording import printable
 from stepscope.control import memory
-from stepscope.control.breakpoints import Breakpoints
-from stepscope.control.feed import Feed
 from stepscope.control.launch import RunOptions
 from stepscope.control.nursery import Nursery
-from stepscope.control.replay import Replay
 from stepscope.control.targets import GraphTarget, TargetError, resolve
-from stepscope.control.workbench import Workbench
 from stepscope.events.tracefile import TraceError
+from stepscope.ui.line import Line
+from stepscope.ui.lines import Lines
 from stepscope.ui.picker import Picked, Picker
 
 
@@ -43,11 +41,17 @@ class Stepscope(App[None]):
         self.nursery = Nursery()
         self._source, self._options, self._breakpoints = source, options or RunOptions(), list(breakpoints)
 
+    def compose(self) -> ComposeResult:
+        if self._source:
+            name = self._source.name if isinstance(self._source, Path) else self._source.target.label
+            yield (title := Lines(id="title"))
+            title.show(Line(" stepscope", "bold").add(" · ", "muted").add(name, "bold").add("     … loading", "muted"))
+
     def on_mount(self) -> None:
         loop = asyncio.get_running_loop()
         if not self.is_headless:  # so that the terminal is restored
             signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(self.exit))
-        self._open(self._source) if self._source else self._pick()
+        self.call_after_refresh(self._open_given, self._source) if self._source else self._pick()
 
     def on_unmount(self) -> None:
         self.nursery.close()
@@ -64,7 +68,17 @@ class Stepscope(App[None]):
             self.push_screen(Picker())
         self.call_after_refresh(self.nursery.prepare, self._options.environment)
 
+    def _open_given(self, source: GraphTarget | Path) -> None:
+        if isinstance(source, GraphTarget):  # it imports LangGraph while the screen is being built
+            self.nursery.prepare(self._options.environment_for(source))
+        self._open(source)
+
     def _open(self, source: GraphTarget | Path) -> None:
+        # Imported here, so that the picker need not wait for them.
+        from stepscope.control.breakpoints import Breakpoints
+        from stepscope.control.feed import Feed
+        from stepscope.control.replay import Replay
+        from stepscope.control.workbench import Workbench
         from stepscope.ui.screen import RunScreen
 
         breakpoints = Breakpoints(self._breakpoints)
@@ -99,7 +113,7 @@ class Stepscope(App[None]):
 
 def run_app(source: GraphTarget | Path | None, options: RunOptions, breakpoints: Sequence[str]) -> int:
     app = Stepscope(source, options, breakpoints)
-    # A full collection walks the whole model, a stall of a second at 100,000 tasks, and the model is never garbage.
-    gc.set_threshold(20_000, 5, 1_000_000)
+    # A key passes through three threads, and in a flood of events each would wait 5 ms for the GIL.
+    sys.setswitchinterval(0.001)
     app.run()
     return app.return_code or 0

@@ -69,11 +69,14 @@ class Line:
             line.add(text, style)
         return line
 
-    def strip(self, width: int, dark: bool, base: Style, background: str = "", left: int | None = None) -> Strip:
-        """With `left`, the line is scrolled sideways, and so is not cut short."""
+    def segments(self, width: int, dark: bool, base: Style, background: str, left: int | None) -> list[Segment]:
+        """Exactly `width` cells. With `left`, the line is scrolled sideways, and so is not cut short."""
         line, left = (self.cut(width), 0) if left is None else (self, left)
-        segments = [Segment(text, resolve(f"{style} {background}", dark, base)) for text, style in line.pieces]
-        return Strip(segments, line.width).crop_extend(left, left + width, resolve(background, dark, base))
+        segments = [Segment(text, resolve(style, background, dark, base)) for text, style in line.pieces]
+        blank = resolve("", background, dark, base)
+        if left or line.width > width:
+            return list(Strip(segments, line.width).crop_extend(left, left + width, blank))
+        return [*segments, Segment(" " * (width - line.width), blank)]
 
 
 def wrap(text: str, width: int) -> list[str]:

@@ -2,19 +2,15 @@
 
 from typing import ClassVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Region, Size
-from textual.scroll_view import ScrollView
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from stepscope.ui.line import Line
-
-
-def paint(widget: Widget, line: Line, background: str = "", left: int | None = None) -> Strip:
-    base = widget.visual_style.background_style.rich_style
-    return line.strip(widget.size.width, widget.app.current_theme.dark, base, background, left)
+from stepscope.ui.viewport import Viewport, paint
 
 
 class Lines(Widget):
@@ -31,13 +27,13 @@ class Lines(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        return paint(self, self._lines[y] if y < len(self._lines) else Line())
+        width = self.size.width
+        return Strip(paint(self, self._lines[y] if y < len(self._lines) else Line(), width), width)
 
 
-class LineList(ScrollView, can_focus=True):
+class LineList(Viewport):
     """A list with a cursor. A subclass gives `line`, and calls `set_count` when the list has changed."""
 
-    ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -49,10 +45,8 @@ class LineList(ScrollView, can_focus=True):
         Binding("end,G", "jump(-1)"),
         Binding("enter", "open"),
     ]
-    HEADING_LINES = 0  # stay in place above the list
     SHOWS_CURSOR_UNFOCUSED = True
 
-    count = 0
     cursor = 0
 
     def line(self, index: int, width: int) -> Line:
@@ -79,30 +73,21 @@ class LineList(ScrollView, can_focus=True):
 
     @property
     def line_width(self) -> int:
-        return max(self.scrollable_content_region.width - 1, 1)
-
-    @property
-    def page(self) -> int:
-        return max(self.size.height - self.HEADING_LINES, 1)
+        return max(self.size.width - 2, 1)
 
     def set_count(self, count: int) -> None:
         self.count = count
         self.cursor = max(min(self.cursor, count - 1), 0)
-        self.virtual_size = Size(0, count + self.HEADING_LINES)
+        self.scroll_to_line(self.top)
         self.refresh()
 
     def put_cursor(self, index: int) -> None:
         old, self.cursor = self.cursor, max(min(index, self.count - 1), 0)
         self.reveal(self.cursor)
         for each in (old, self.cursor):
-            y = each - self.scroll_offset.y + self.HEADING_LINES
+            y = each - self.top + self.HEADING_LINES
             if 0 <= y < self.size.height:
                 self.refresh(Region(0, y, self.size.width, 1))
-
-    def reveal(self, index: int) -> None:
-        top = max(min(self.scroll_offset.y, index), index - self.page + 1)
-        if top != self.scroll_offset.y and self.size.height:
-            self.scroll_to(y=top, animate=False, force=True)
 
     def action_move(self, by: int) -> None:
         self.put_cursor(self.cursor + by)
@@ -116,9 +101,9 @@ class LineList(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         place = event.get_content_offset(self)
-        if place is None or place.y < self.HEADING_LINES:
+        if place is None or place.y < self.HEADING_LINES or place.x == self.size.width - 1:
             return
-        index = place.y - self.HEADING_LINES + self.scroll_offset.y
+        index = place.y - self.HEADING_LINES + self.top
         if index < self.count:
             again = index == self.cursor
             self.action_move(index - self.cursor)
@@ -128,23 +113,17 @@ class LineList(ScrollView, can_focus=True):
         self.keep_in_view()
 
     def keep_in_view(self) -> None:
+        self.scroll_to_line(self.top)
         self.reveal(self.cursor)
 
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()
-
-    def render_line(self, y: int) -> Strip:
-        width = self.line_width
+    def content_line(self, y: int, width: int) -> list[Segment]:
+        index, room = y - self.HEADING_LINES + self.top, max(width - 1, 1)
         if y < self.HEADING_LINES:
-            return paint(self, Line(" ").extend(self.heading(y, width).cut(width)))
-        index = y - self.HEADING_LINES + self.scroll_offset.y
+            return paint(self, Line(" ").extend(self.heading(y, room)), width)
         if index >= self.count:
-            return paint(self, Line())
-        content = self.line(index, width).cut(width)
+            return paint(self, Line(), width)
+        content = self.line(index, room)
         if index == self.cursor and (self.has_focus or self.SHOWS_CURSOR_UNFOCUSED):
             marked = Line("▌", "accent" if self.has_focus else "faint").extend(content)
-            return paint(self, marked, "cursor" if self.has_focus else "resting")
-        return paint(self, Line(" ").extend(content), self.shade(index))
+            return paint(self, marked, width, "cursor" if self.has_focus else "resting")
+        return paint(self, Line(" ").extend(content), width, self.shade(index))

@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from stepscope.control.feed import FRAME_SECONDS
-
-FOLDING_SECONDS = 0.006  # at a stretch, so that a key never waits long
+FOLDING_SECONDS = 0.005  # at a stretch, so that a key never waits long
+GAP_SECONDS = 1 / 60  # the least between two redraws
+FLOOD_GAP_SECONDS = 1 / 15
+FLOOD = 8  # times that news had to wait for a redraw, with no lull between
 
 
 class Pacer:
@@ -24,17 +25,21 @@ class Pacer:
             self._loop.call_soon_threadsafe(self._news.set)
 
     async def run(self) -> None:
-        next_frame = 0.0
+        drawn, held_back, at_last_draw = 0.0, 0, 0
         while True:
             self._signalled = False
             self._news.clear()
             again = self._pump(FOLDING_SECONDS)
             now = time.perf_counter()
-            if now >= next_frame:
-                next_frame = now + FRAME_SECONDS
-                again = 0 if self._redraw() else again
-            elif again != 0:
-                again = next_frame - now
+            due = drawn + (FLOOD_GAP_SECONDS if held_back >= FLOOD else GAP_SECONDS)
+            if now >= due:
+                held_back = held_back if held_back > at_last_draw else 0
+                drawn, at_last_draw = now, held_back
+                if self._redraw():
+                    again, drawn = 0, 0.0  # its own backlog, such as a search, is worked off without waiting
+            else:
+                held_back += 1
+                again = 0 if again == 0 else due - now
             if again == 0:
                 await asyncio.sleep(0.001)  # a bare yield would let only one hop of a key's way through
                 continue

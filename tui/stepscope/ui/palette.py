@@ -47,10 +47,10 @@ def node_style(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def resolve(words: str, dark: bool, base: Style) -> Style:
+def resolve(words: str, background: str, dark: bool, base: Style) -> Style:
     shade = 0 if dark else 1
     style = base + Style(color=_MEANINGS["plain"][shade])
-    for word in words.split():
+    for word in f"{words} {background}".split():
         if word in _MEANINGS:
             style += Style(color=_MEANINGS[word][shade])
         elif word in _BACKGROUNDS:

@@ -150,6 +150,8 @@ class RunScreen(Screen[None]):
                 flows.choose_graph(self)
         if (step := step_of(self.selected)) and step.call.run is not run:
             self._select(None)
+        if run and self.steps.following and self.steps.selected != self.selected:
+            self._select(self.steps.selected, redraw=False)
         self._arrange()
         if self.graph.display:
             self.graph.catch_up()
@@ -191,24 +193,24 @@ class RunScreen(Screen[None]):
         ]
         self._footer.offer(hints, always=2)
 
-    def _select(self, row: Row | None) -> None:
+    def _select(self, row: Row | None, *, redraw: bool = True) -> None:
         self.selected = row
-        self.inspector.follow(row)
+        self.inspector.follow(row, redraw=redraw)
+        self.threads.select(row)
         self.graph.select(task_of(row) or (row.tasks[0] if isinstance(row, Step) else None))
-        self._draw_around()
+        if redraw:
+            self._draw_around()
 
     def on_selected(self, message: Selected) -> None:
         step = step_of(message.row)
         if step and step.call.run is not self.feed.run:
             return
-        if message.by_the_lanes:
-            self.threads.select(message.row)
-            if self.view == "steps" or self.steps.following:
-                self._select(message.row)
-            return
-        self.steps.select(message.row)
-        self.threads.select(message.row)
-        self._select(message.row)
+        if not message.by_the_lanes:
+            self.steps.select(message.row)
+        elif message.row != self.steps.selected:
+            return  # the lanes have moved on since
+        if message.row != self.selected:
+            self._select(message.row)
 
     def on_opened(self, _: Opened) -> None:
         self.open_inspector()

@@ -17,13 +17,17 @@ _LABEL = " run  "
 class RunStrip(Lines):
     _steps: tuple[Step, ...] = ()  # the one at each column
     _scale: object = None
+    _selected: Step | None = None
 
     def draw(self, run: Run | None, selected: Step | None) -> None:
         while selected and selected.call.parent:
             selected = selected.call.parent.step
         steps = run.root.steps if run else []
         axis = Axis(0, run.now if run else 0, self.app.size.width - len(_LABEL) - 1)
-        if self._scale != (scale := (run, len(steps), axis.scale, axis.width)):
+        if self._scale == (scale := (run, len(steps), axis.scale, axis.width)) and selected is self._selected:
+            return
+        self._selected = selected
+        if self._scale != scale:
             self._scale = scale
             times = (axis.time(column + 0.5) for column in range(axis.width)) if steps else ()
             self._steps = tuple(steps[max(bisect_right(steps, t, key=attrgetter("start")) - 1, 0)] for t in times)

@@ -3,12 +3,11 @@
 import threading
 from typing import ClassVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from stepscope.control.feed import Feed
 from stepscope.events.topology import END, START, NodeInfo
@@ -16,15 +15,14 @@ from stepscope.model import Call, Run, Task
 from stepscope.ui.graph.layout import Drawing, Link, Piece, Place, Topology, draw, topology_of
 from stepscope.ui.lanes.draw import OUTCOMES
 from stepscope.ui.line import Line
-from stepscope.ui.lines import paint
 from stepscope.ui.palette import node_style
 from stepscope.ui.selection import Selected
+from stepscope.ui.viewport import Viewport, paint
 
 _HEAVY = str.maketrans("┌┐└┘─│┬┴├┤╭╮╰╯", "┏┓┗┛━┃┯┷┠┨┏┓┗┛")
 
 
-class GraphPane(ScrollView, can_focus=True):
-    ALLOW_SELECT = False
+class GraphPane(Viewport):
     BORDER_TITLE = "Graph"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(0, -1)"),
@@ -44,6 +42,7 @@ class GraphPane(ScrollView, can_focus=True):
         self.drawing = Drawing()
         self.selected: Place | None = None
         self.width_given: int | str = 0
+        self._left = 0
         self._feed = feed
         self._opened: set[Place] = set()
         self._topology: Topology | None = None
@@ -86,9 +85,9 @@ class GraphPane(ScrollView, can_focus=True):
         self._topology, self.drawing, self._drawing_now = drawn.topology, drawn.drawing, False
         self.border_subtitle = "enter opens +" if drawn.topology.subgraphs else ""
         self._labels = dict(drawn.topology.labels)
-        self.virtual_size = Size(self.drawing.width, len(self.drawing.rows))
+        self.count = len(self.drawing.rows)
         self.catch_up()
-        self.call_after_refresh(self._reveal)
+        self._reveal()
 
     def select(self, task: Task | None) -> None:
         if task and self.selected != (place := (*task.step.call.path, task.node)):
@@ -116,9 +115,24 @@ class GraphPane(ScrollView, can_focus=True):
         return None if not place else place if place in self.drawing.boxes else (*place, START)
 
     def _reveal(self) -> None:
-        if place := self._shown_selection:
-            self.scroll_to_region(self.drawing.boxes[place].grow((2, 1, 4, 1)), animate=False, immediate=True)
+        self.scroll_to_line(self.top)
+        box = self.drawing.boxes.get(self._shown_selection or (START,))
+        if box and self.size.height:
+            self.reveal(box.bottom + 3)
+            self.reveal(box.y - 1)
+            self._scroll_sideways(min(max(self._left, box.right + 2 - self.size.width), box.x - 1))
         self.refresh()
+
+    def _scroll_sideways(self, left: int) -> None:
+        self._left = max(min(left, self.drawing.width + 1 - self.size.width), 0)
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if event.button and event.delta_x:
+            self._scroll_sideways(self._left - event.delta_x)
 
     def _latest_task(self, place: Place) -> Task | None:
         if place[-1] == START and len(place) > 1:
@@ -148,17 +162,17 @@ class GraphPane(ScrollView, can_focus=True):
 
     @property
     def _margin(self) -> int:
-        return max((self.scrollable_content_region.width - self.drawing.width) // 2, 0)
+        return max((self.size.width - self.drawing.width) // 2, 0)
 
-    def render_line(self, y: int) -> Strip:
-        y += self.scroll_offset.y
+    def content_line(self, y: int, width: int) -> list[Segment]:
+        y += self.top
         line, selected = Line(" " * self._margin), self._shown_selection
         for piece in self.drawing.rows[y] if y < len(self.drawing.rows) else ():
             if piece.node:
                 self._add_node(line, piece, piece.node, y, piece.node == selected)
             else:
                 line.add(piece.text, "bold good" if piece.link and self._taken(piece.link) else "faint")
-        return paint(self, line, left=self.scroll_offset.x)
+        return paint(self, line, width, left=self._left)
 
     def _add_node(self, line: Line, piece: Piece, place: Place, y: int, selected: bool) -> None:
         glyph, status = self._status(place)
@@ -211,7 +225,7 @@ class GraphPane(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
-            x, y = offset + self.scroll_offset
+            x, y = offset.x + self._left, offset.y + self.top
             place = next(
                 (place for place, box in self.drawing.boxes.items() if box.contains(x - self._margin, y)), None
             )
@@ -219,9 +233,3 @@ class GraphPane(ScrollView, can_focus=True):
                 self.action_open()
             elif place:
                 self._choose(place)
-
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()

@@ -26,14 +26,16 @@ class Inspector(Outline):
         self._row: Row | None = None
         self._title: object = None
 
-    def follow(self, row: Row | None) -> None:
+    def follow(self, row: Row | None, *, redraw: bool) -> None:
         if row == self._row:
             return
-        self._row = row
-        if self.tab in ("task", "merge") and row is not None:
+        changes_kind, self._row = isinstance(row, Merge) != isinstance(self._row, Merge), row
+        if changes_kind and self.tab in ("task", "merge"):
             self.tab = "merge" if isinstance(row, Merge) else "task"
         if self.tab not in ("findings", "log"):
-            self.redraw(from_the_top=True)
+            self.cursor = self.top = 0
+            if redraw:
+                self.redraw()
 
     def choose(self, tab: Tab) -> None:
         self.tab = tab

@@ -78,7 +78,7 @@ class StepsView(LineList):
         if (paused := self._feed.paused_step) and (at := rows.find(paused, self.count)) is not None:
             self.reveal(min(at + min(len(paused.tasks), 3), self.count - 1))
             self.reveal(at)
-            if not 0 <= self.cursor - self.scroll_offset.y < self.page:
+            if not 0 <= self.cursor - self.top < self.page:
                 self.put_cursor(at)
 
     def keep_in_view(self) -> None:

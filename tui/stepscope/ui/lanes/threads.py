@@ -124,25 +124,19 @@ class ThreadsView(LineList):
         self.refresh()
         self.post_message(Selected(stretch.work))
 
-    def on_mouse_down(self) -> None:
-        self._dragged = False
+    def on_mouse_up(self) -> None:
+        self.call_after_refresh(setattr, self, "_dragged", False)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if event.button and event.delta_x:
             self._dragged = True
             self.pan(-event.delta_x / self._axis(self.line_width).width)
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, 1)
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, -1)
-
-    def _wheel(self, event: events.MouseEvent, direction: int) -> None:
-        if event.ctrl or not self.max_scroll_y:
-            event.prevent_default()
-            event.stop()
-            self.zoom(direction, self._time_at(event.x - 1))
+    def wheel(self, event: events.MouseEvent, direction: int) -> None:
+        if event.ctrl or self.count <= self.page:
+            self.zoom(-direction, self._time_at(event.x - 1))
+        else:
+            super().wheel(event, direction)
 
     def heading(self, y: int, width: int) -> Line:
         axis, label = self._axis(width), self._label_width(width)
