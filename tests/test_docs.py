@@ -23,7 +23,7 @@ COMMANDS_WITHOUT_THE_APP = ("report", "compare", "record")
 def test_the_readmes_commands_run(tmp_path):
     shutil.copy(ROOT / "sample_graphs" / "agent.py", tmp_path)
     (tmp_path / "app.py").write_text("import agent\nagent.graph.invoke(agent.SAMPLE_INPUT)\n")
-    lines = re.findall(r"^(?:uv run )?stepscope\b(.*)$", README, re.MULTILINE)
+    lines = re.findall(r"^(?:pip install uv && uv run )?stepscope\b(.*)$", README, re.MULTILINE)
     assert len(lines) == 6
     for line in lines:
         arguments = [sys.executable if word == "python" else word for word in shlex.split(line, comments=True)]

@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,6 +37,7 @@ def viztracer():
     tracer.start()
     yield None
     tracer.stop()
+    threading.setprofile(None)  # or it goes on tracing the pool's threads in the bare runs
 
 
 @contextmanager

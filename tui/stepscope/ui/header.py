@@ -19,21 +19,24 @@ from stepscope.ui.lanes.draw import OUTCOMES
 from stepscope.ui.line import Line, fit, wrap
 
 MAX_NOTICE_LINES = 3
+_ROOM_FOR_NAME_AND_MODES = 35
 _APIS = {"sync": "stream()", "async": "astream()"}
 
 
 def status_line(feed: Feed, width: int) -> Line:
     run, roomy = feed.run, width >= 100
     gap = " " * (5 if roomy else 2)
-    rest = Line(gap)
-    mode = run.root.mode if run else feed.mode if isinstance(feed, Workbench) else None
-    if isinstance(feed, Workbench):
-        for each, api in _APIS.items():
-            rest.add(f"[{api}]" if each == mode else api, "bold accent" if each == mode else "muted")
-            rest.add(" / " if each == "sync" else gap, "muted")
-    rest.extend(_phase(feed)).add(gap)
+    rest, standing = Line(gap), _phase(feed).add(gap)
     if run:
-        rest.add(duration(run.now)).add(gap).extend(_findings(feed, roomy))
+        standing.add(duration(run.now)).add(gap).extend(_findings(feed, roomy))
+    if isinstance(feed, Workbench):
+        mode = run.root.mode if run else feed.mode
+        both = mode is None or standing.width + _ROOM_FOR_NAME_AND_MODES <= width
+        for each, api in _APIS.items():
+            if both or each == mode:
+                rest.add(f"[{api}]" if each == mode else api, "bold accent" if each == mode else "muted")
+                rest.add(" / " if both and each == "sync" else gap, "muted")
+    rest.extend(standing)
     name = Line(" stepscope", "bold").add(" · ", "muted") if width >= 90 else Line(" ")
     label = feed.label if Line(feed.label).width <= 30 else "…" + feed.label[-29:]
     return name.add(fit(label, max(width - name.width - rest.width, 8)), "bold").extend(rest)

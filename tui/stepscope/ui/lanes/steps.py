@@ -75,6 +75,7 @@ class StepsView(LineList):
         index = rows.find(_of_interest(run), self.count)
         self.reveal(self.count - 1)
         self.put_cursor(self.count - 1 if index is None else index)
+        self.reveal(max(self.cursor - 1, 0))
         if (paused := self._feed.paused_step) and (at := rows.find(paused, self.count)) is not None:
             self.reveal(min(at + min(len(paused.tasks), 3), self.count - 1))
             self.reveal(at)
