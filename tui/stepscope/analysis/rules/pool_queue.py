@@ -26,7 +26,9 @@ class PoolQueue(Rule):
         first_free = min(body_span(task)[1] for task in tasks)
         queued = [task for task in tasks if (task.queued or 0) >= LEAST_QUEUE and (task.start or 0) >= first_free]
         threads, cap = most_at_once(tasks), setting(self.run, "max_concurrency")
-        if not queued or (cap and threads >= cap) or threads < (SMALLEST_POOL if step.call.parent else 2):
+        # In a sync run the cap is the pool's size: short of it, a late task waited for the engine and not for a thread.
+        by_choice = cap and (threads >= cap or step.call.mode == "sync")
+        if not queued or by_choice or threads < (SMALLEST_POOL if step.call.parent else 2):
             return
         if sum(task.cpu for task in tasks) >= step.duration * MOSTLY_COMPUTING:
             return
