@@ -8,7 +8,7 @@ from stepscope.analysis.explain import api_of
 from stepscope.analysis.timing import body_time
 from stepscope.analysis.wording import count, duration, printable
 from stepscope.model import Step, Task
-from stepscope.output.json_report import milliseconds
+from stepscope.output.json_report import error_json, milliseconds
 from stepscope.output.text_report import MAX_STEPS, MAX_TASKS, table
 
 Pair = tuple[Step | None, Step | None]
@@ -68,7 +68,7 @@ def _side(side: Side) -> dict[str, Any]:
     return {
         "mode": root.mode,
         "status": root.status,
-        "error": root.error and {"type": root.error.type, "message": root.error.message},
+        "error": error_json(root.error),
         "wall_ms": milliseconds(side.run.now),
         "hops": side.hops,
         "threads": side.threads,

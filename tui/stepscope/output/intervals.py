@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from stepscope.analysis.timing import body_end
 from stepscope.events.schema import ErrorInfo
 from stepscope.model import Call, Run, Span, Step, Task
 from stepscope.model.parts import Thread
@@ -51,7 +52,7 @@ def _step(step: Step, parent: Interval, values: bool) -> Iterator[Interval]:
 
 def _task(task: Task, parent: Interval, values: bool) -> Iterator[Interval]:
     start = task.scheduled if task.start is None else task.start
-    end = start if task.start is None else max(task.outlived_until or task.body_end or task.until, start)
+    end = start if task.start is None else max(body_end(task), start)
     facts: dict[str, Any] = {
         "node": task.node,
         "step": task.step.number,

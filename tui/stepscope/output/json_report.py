@@ -28,7 +28,7 @@ def milliseconds(microseconds: int | None) -> float | None:
     return None if microseconds is None else microseconds / 1000
 
 
-def _error(error: ErrorInfo | None) -> dict[str, str] | None:
+def error_json(error: ErrorInfo | None) -> dict[str, str] | None:
     return {"type": error.type, "message": error.message} if error else None
 
 
@@ -38,7 +38,7 @@ def _run(run: Run, findings: Sequence[Finding], values: bool) -> dict[str, Any]:
         "graph": root.graph.name,
         "mode": root.mode,
         "status": run.status,
-        "error": _error(root.error),
+        "error": error_json(root.error),
         "output": root.output,
         "pid": run.process.info.pid,
         "started_at": run.started_at,
@@ -81,7 +81,7 @@ def _task(task: Task, values: bool) -> dict[str, Any]:
         "cpu_ms": None if start is None else task.cpu / 1000,
     }
     if task.notes.error:
-        entry["error"] = _error(task.notes.error)
+        entry["error"] = error_json(task.notes.error)
     if task.spans:
         entry["spans"] = [_span(span, values) for span in task.spans]
     return entry
@@ -97,7 +97,7 @@ def _span(span: Span, values: bool) -> dict[str, Any]:
         "end_ms": milliseconds(span.end),
         "input_tokens": span.input_tokens,
         "output_tokens": span.output_tokens,
-        "error": _error(span.error),
+        "error": error_json(span.error),
         **({"arguments": span.arguments, "result": span.result} if values else {}),
     }
 

@@ -83,7 +83,7 @@ def _is_chat(screen: RunScreen) -> bool:
     return bool(screen.feed.graph and "messages" in screen.feed.graph.keys)
 
 
-def _needs_input(screen: RunScreen) -> bool:
+def _not_yet_called(screen: RunScreen) -> bool:
     return screen.feed.phase == "ready"
 
 
@@ -166,7 +166,7 @@ GROUPS: dict[str, list[Action]] = {
             _always,
             _always,
         ),
-        Action("input", "e", "input", "Edit the input", flows.edit_input, _loaded, _needs_input),
+        Action("input", "e", "input", "Edit the input", flows.edit_input, _loaded, _not_yet_called),
         Action(
             "further",
             "p",

@@ -50,3 +50,10 @@ def step_of(row: Row | None) -> Step | None:
     if isinstance(row, Call):
         return row.steps[-1] if row.steps else None
     return row if row is None or isinstance(row, Step) else row.step
+
+
+def outermost(step: Step | None) -> Step | None:
+    """The step of the run's own graph that this one is in."""
+    while step and step.call.parent:
+        step = step.call.parent.step
+    return step

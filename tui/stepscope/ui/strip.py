@@ -9,7 +9,7 @@ from stepscope.model import Run, Step
 from stepscope.ui.lanes.bars import Axis
 from stepscope.ui.line import Line
 from stepscope.ui.lines import Lines
-from stepscope.ui.selection import Selected
+from stepscope.ui.selection import Selected, outermost
 
 _LABEL = " run  "
 
@@ -20,8 +20,7 @@ class RunStrip(Lines):
     _selected: Step | None = None
 
     def draw(self, run: Run | None, selected: Step | None) -> None:
-        while selected and selected.call.parent:
-            selected = selected.call.parent.step
+        selected = outermost(selected)
         steps = run.root.steps if run else []
         axis = Axis(0, run.now if run else 0, self.app.size.width - len(_LABEL) - 1)
         if self._scale == (scale := (run, len(steps), axis.scale, axis.width)) and selected is self._selected:

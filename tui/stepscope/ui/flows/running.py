@@ -16,7 +16,7 @@ from stepscope.events.commands import Stride
 from stepscope.events.topology import START
 from stepscope.events.values import is_message
 from stepscope.ui.dialogs.chooser import Choice, Chooser
-from stepscope.ui.selection import step_of
+from stepscope.ui.selection import outermost, step_of
 
 if TYPE_CHECKING:
     from stepscope.ui.screen import RunScreen
@@ -182,8 +182,7 @@ def choose_streams(screen: RunScreen) -> None:
 def fork(screen: RunScreen) -> None:
     bench, step = _bench(screen), step_of(screen.selected)
     inner = bool(step and step.call.parent)
-    while step and step.call.parent:
-        step = step.call.parent.step
+    step = outermost(step)
     if step and step.is_input and step.index + 1 < len(step.call.steps):
         step = step.call.steps[step.index + 1]
     if step and START not in step.call.graph.nodes:

@@ -52,7 +52,6 @@ class GraphPane(Viewport):
         self._run: Run | None = None
         self._calls: dict[Place, Call] = {}  # the latest at each path
         self._calls_seen = 0
-        self._edges: dict[Place, set[tuple[str, str]]] = {}
 
     def catch_up(self) -> None:
         run, graph = self._feed.run, self._feed.graph
@@ -61,14 +60,12 @@ class GraphPane(Viewport):
         if run:
             self._calls.update({call.path: call for call in run.calls[self._calls_seen :]})
             self._calls_seen = len(run.calls)
-        if (
-            graph
-            and self._basis != (basis := (graph, self._observed(), frozenset(self._opened)))
-            and not self._drawing_now
-        ):
+        edges = {path: set(call.crossings) for path, call in self._calls.items()}
+        basis = (graph, edges, frozenset(self._opened))
+        if graph and basis != self._basis and not self._drawing_now:
             self._basis = basis
             seen = {path: call.graph for path, call in self._calls.items()}
-            topology = topology_of(graph, self._feed.graphs, self._opened, seen, self._edges)
+            topology = topology_of(graph, self._feed.graphs, self._opened, seen, edges)
             if topology != self._topology:
                 self._drawing_now = True
                 # A daemon, and not one of Textual's workers: quitting must not wait for a dense graph.
@@ -76,10 +73,6 @@ class GraphPane(Viewport):
                     target=lambda: self.post_message(self.Drawn(topology, draw(topology))), daemon=True
                 ).start()
         self.refresh()
-
-    def _observed(self) -> object:
-        self._edges = {path: set(call.crossings) for path, call in self._calls.items()}
-        return self._edges
 
     def on_graph_pane_drawn(self, drawn: Drawn) -> None:
         self._topology, self.drawing, self._drawing_now = drawn.topology, drawn.drawing, False

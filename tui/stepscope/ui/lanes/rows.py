@@ -11,6 +11,10 @@ MANY = 6  # more than this, and what is beneath each lane starts folded
 Foldable = Step | Task | Fan
 
 
+def has_rows_beneath(task: Task) -> bool:
+    return bool(task.calls or task.spans or task.failures)
+
+
 @dataclass
 class _Settled:
     """The rows of a call's leading steps, which have ended and so will not change."""
@@ -135,7 +139,7 @@ class Rows:
             return
         for task in tasks:
             rows.append(task)
-            if (task.calls or task.spans or task.failures) and self.is_open(task):
+            if has_rows_beneath(task) and self.is_open(task):
                 rows += [Retry(task, number) for number in range(len(task.failures))]
                 rows += task.spans
                 rows += self._inner_rows(task)

@@ -4,7 +4,7 @@ from stepscope.analysis.search import Query
 from stepscope.control.feed import Feed
 from stepscope.model import Fan, Run, Step, Task
 from stepscope.ui.lanes.draw import Columns, RowPainter
-from stepscope.ui.lanes.rows import WIDE, Rows
+from stepscope.ui.lanes.rows import WIDE, Rows, has_rows_beneath
 from stepscope.ui.line import Line
 from stepscope.ui.lines import LineList
 from stepscope.ui.selection import Opened, Row, Selected, step_of
@@ -21,16 +21,12 @@ class StepsView(LineList):
         self.rows: Rows | None = None
         self.selected: Row | None = None
         self._feed = feed
-        self._search: Query | None = None
+        self.search: Query | None = None
         self._calls_measured = 0
         self._name_end = 0
 
-    @property
-    def search(self) -> Query | None:
-        return self._search
-
     def filter(self, search: Query | None) -> None:
-        self._search, self.rows = search, None
+        self.search, self.rows = search, None
         self.set_count(0)
 
     def catch_up(self, run: Run) -> bool:
@@ -38,12 +34,12 @@ class StepsView(LineList):
         if self.rows is None or self.rows.run is not run:
             if (step := step_of(self.selected)) is None or step.call.run is not run:
                 self.selected, self._calls_measured, self._name_end = None, 0, 0
-            self.rows = Rows(run, self._search)
+            self.rows = Rows(run, self.search)
             self.put_cursor(0)
         behind = self.rows.update(STEPS_PER_FRAME)
         self._measure_names(run)
         self.set_count(len(self.rows))
-        if self.following and not self._search:
+        if self.following and not self.search:
             self._follow(run, self.rows)
         elif self.count and self.selected and self.rows[self.cursor] != self.selected:
             moved_to = self.rows.find(self.selected, self.cursor)
@@ -56,8 +52,8 @@ class StepsView(LineList):
             return
         self.following = False
         if self.rows.find(row, self.cursor) is None:
-            if self._search:
-                self._search, self.rows = None, Rows(self.rows.run)
+            if self.search:
+                self.search, self.rows = None, Rows(self.rows.run)
             self.rows.update(1 << 60)
             self.rows.expose(row)
             self.set_count(len(self.rows))
@@ -84,7 +80,7 @@ class StepsView(LineList):
 
     def keep_in_view(self) -> None:
         super().keep_in_view()
-        if self.following and self.rows and not self._search:
+        if self.following and self.rows and not self.search:
             self._follow(self.rows.run, self.rows)
             self._announce()
 
@@ -108,15 +104,15 @@ class StepsView(LineList):
         return Columns(width, max(min(self._name_end, width // 3), 12))
 
     def heading(self, y: int, width: int) -> Line:
-        if self._search:
+        if self.search:
             found = "" if self.count else " · nothing matches"
-            return Line(f"filter: {self._search.text}", "bold accent").add(f"{found} · esc clears", "muted")
+            return Line(f"filter: {self.search.text}", "bold accent").add(f"{found} · esc clears", "muted")
         return self._columns(width).heading()
 
     def line(self, index: int, width: int) -> Line:
         assert self.rows
         row, feed = self.rows[index], self._feed
-        followed = self._search.followed_key if self._search else None
+        followed = self.search.followed_key if self.search else None
         painter = RowPainter(self._columns(width), feed.findings(self.rows.run), feed.breakpoints.nodes, followed)
         foldable = self._foldable(row)
         return painter.draw(row, " " if foldable is None else "▾" if self.rows.is_open(foldable) else "▸")
@@ -126,7 +122,7 @@ class StepsView(LineList):
 
     def _foldable(self, row: Row | None) -> Step | Task | Fan | None:
         if isinstance(row, Task):
-            return row if row.calls or row.spans or row.failures else None
+            return row if has_rows_beneath(row) else None
         return row if isinstance(row, Step | Fan) else None
 
     def moved(self) -> None:
